@@ -1,0 +1,149 @@
+//! Everything that decides what one model is sent, resolved once.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use wildmatch::WildMatch;
+
+use crate::wire::Dialect;
+
+/// The settings of one alias.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Policy {
+    pub alias: String,
+    /// The name that the provider knows the model by.
+    pub model: String,
+    pub dialect: Dialect,
+    /// An unknown window cuts nothing.
+    pub window: Option<Setting<usize>>,
+    /// The longest reply that the model may give.
+    pub max_tokens: Option<usize>,
+    /// `None` lets in every file of the draft.
+    pub files: Option<Setting<Vec<FileSelector>>>,
+    pub tools: Setting<Selection>,
+    pub skills: Setting<Selection>,
+    /// A cap on instructions, skills and tools together.
+    pub max_prompt_tokens: Option<usize>,
+    pub file_limits: FileLimits,
+}
+
+impl Policy {
+    /// A policy that sends everything to a model of unknown size.
+    pub fn new(model: impl Into<String>, dialect: Dialect) -> Self {
+        let model = model.into();
+        Self {
+            alias: model.clone(),
+            model,
+            dialect,
+            window: None,
+            max_tokens: None,
+            files: None,
+            tools: Setting::new(Selection::All, "default"),
+            skills: Setting::new(Selection::All, "default"),
+            max_prompt_tokens: None,
+            file_limits: FileLimits::default(),
+        }
+    }
+
+    pub fn is_chat_only(&self) -> bool {
+        self.tools.value == Selection::None
+    }
+}
+
+/// A value, and where it came from, so that a report can say what decided.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Setting<T> {
+    pub value: T,
+    /// Such as `contextProfile` or `catalogue`.
+    pub source: Cow<'static, str>,
+}
+
+impl<T> Setting<T> {
+    pub fn new(value: T, source: impl Into<Cow<'static, str>>) -> Self {
+        Self { value, source: source.into() }
+    }
+}
+
+/// Which tools, or which skills, a model may use.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Selection {
+    All,
+    None,
+    /// Names, or globs with `*` and `?`, in any letter case.
+    Only(Vec<String>),
+}
+
+impl Selection {
+    pub fn allows(&self, name: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::None => false,
+            Self::Only(patterns) => patterns.iter().any(|pattern| glob_matches(pattern, name)),
+        }
+    }
+}
+
+/// As it is written in a config.
+impl fmt::Display for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::All => f.write_str("true"),
+            Self::None => f.write_str("false"),
+            Self::Only(patterns) => write!(f, "{patterns:?}"),
+        }
+    }
+}
+
+pub fn glob_matches(pattern: &str, name: &str) -> bool {
+    WildMatch::new_case_insensitive(pattern).matches(name)
+}
+
+/// A workspace file, or one section of it: `USER.md`, `AGENTS.md#Red Lines`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FileSelector {
+    /// Relative to the workspace.
+    pub file: String,
+    pub section: Option<String>,
+}
+
+impl FileSelector {
+    pub fn names(&self, file: &str) -> bool {
+        self.file.to_lowercase() == file.to_lowercase()
+    }
+}
+
+impl From<&str> for FileSelector {
+    fn from(text: &str) -> Self {
+        let (file, section) = match text.split_once('#') {
+            Some((file, section)) => (file, Some(section.trim_start_matches('#').trim())),
+            None => (text, None),
+        };
+        let file = file.trim().replace('\\', "/");
+        Self {
+            file: file.trim_start_matches("./").to_owned(),
+            section: section.filter(|section| !section.is_empty()).map(str::to_owned),
+        }
+    }
+}
+
+impl fmt::Display for FileSelector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.section {
+            Some(section) => write!(f, "{}#{section}", self.file),
+            None => f.write_str(&self.file),
+        }
+    }
+}
+
+/// `bootstrapMaxChars` and `bootstrapTotalMaxChars`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileLimits {
+    pub chars_each: usize,
+    pub chars_total: usize,
+}
+
+impl Default for FileLimits {
+    fn default() -> Self {
+        Self { chars_each: 20_000, chars_total: 60_000 }
+    }
+}

@@ -1,0 +1,56 @@
+//! A request to a model, in no provider's words.
+//!
+//! Whatever was read from the wire remembers its [`Source`]. Written back in the same dialect it
+//! leaves as it came, unknown fields included; only what was changed or translated is rebuilt.
+
+mod message;
+mod tool;
+
+pub use message::{Call, Content, Image, Message, Part, Reasoning, Role, ToolResult};
+use serde::{Deserialize, Serialize};
+pub use tool::{Tool, ToolChoice};
+
+use crate::json::{Fields, Json};
+use crate::wire::Dialect;
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The dialect that the client spoke, and so the one that [`Request::rest`] is written in.
+    /// `None` for a request that Dunnage wrote.
+    pub origin: Option<Dialect>,
+    pub model: String,
+    /// The instructions that precede the conversation.
+    pub system: Vec<SystemBlock>,
+    pub messages: Vec<Message>,
+    pub tools: Vec<Tool>,
+    pub tool_choice: Option<ToolChoice>,
+    /// The most tokens that the reply may take.
+    pub reply_limit: Option<usize>,
+    pub stream: bool,
+    /// The provider holds earlier turns, so a result may answer a call that is not in `messages`.
+    pub history_is_remote: bool,
+    /// Every other field, untouched.
+    pub rest: Fields,
+}
+
+/// One block of instructions.
+#[derive(Clone, Debug)]
+pub struct SystemBlock {
+    pub text: String,
+    /// The client's cache marker, if it ends a cached prefix here.
+    pub cache: Option<Json>,
+    pub source: Option<Source>,
+}
+
+impl SystemBlock {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), cache: None, source: None }
+    }
+}
+
+/// Something as it was written on the wire.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub dialect: Dialect,
+    pub json: Json,
+}

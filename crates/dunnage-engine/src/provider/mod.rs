@@ -1,0 +1,5 @@
+//! Calls to a model's provider.
+
+mod endpoint;
+
+pub use endpoint::Endpoint;
