@@ -4,3 +4,4 @@
 pub mod provider;
 pub mod secret;
 pub mod session;
+pub mod text;
