@@ -100,6 +100,16 @@ pub enum Role {
     Assistant,
 }
 
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::System => "system",
+            Self::User => "user",
+            Self::Assistant => "assistant",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
@@ -128,6 +138,13 @@ pub struct Call {
     pub name: String,
     /// JSON, as the model wrote it: it may be broken.
     pub arguments: String,
+}
+
+impl Call {
+    /// Models write nothing for a tool that takes no arguments, which servers then fail to parse.
+    pub fn arguments_or_empty_object(&self) -> &str {
+        if self.arguments.trim().is_empty() { "{}" } else { &self.arguments }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -29,7 +29,11 @@ pub struct Request {
     pub stream: bool,
     /// The provider holds earlier turns, so a result may answer a call that is not in `messages`.
     pub history_is_remote: bool,
-    /// Every other field, untouched.
+    /// The client put its instructions among the messages, where a provider that holds the history
+    /// keeps them for later turns.
+    pub system_in_history: bool,
+    /// Every other field, untouched. The client's own spelling of the reply limit, `tool_choice`
+    /// and `stream` stays here too, and yields to the fields above.
     pub rest: Fields,
 }
 

@@ -1,9 +1,26 @@
 //! The providers' dialects.
+//!
+//! [`Dialect::decode_request`] splits a body into a [`Request`](crate::request::Request) that shares
+//! its bytes, and [`Dialect::encode_request`] writes one for any dialect. What is common to the three
+//! is in the files of this folder; each dialect's own shapes are in its sub-folder.
 
+mod anthropic;
+mod chat;
+mod decode;
+mod encode;
+mod error;
+mod options;
+mod responses;
+mod tools;
+mod turns;
+
+use std::fmt;
+
+pub use error::WireError;
 use serde::{Deserialize, Serialize};
 
 use crate::json::Json;
-use crate::request::{Content, Role};
+use crate::request::{Part, Source};
 
 /// A provider's wire format, by the name that `api` gives it in a config.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,7 +34,58 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    pub(crate) fn decode_message(self, _json: &Json) -> Content {
-        Content::new(Role::User, Vec::new())
+    pub const ALL: [Self; 3] = [Self::Chat, Self::Responses, Self::Anthropic];
+
+    /// Where requests are posted, below the API's version.
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Chat => "chat/completions",
+            Self::Responses => "responses",
+            Self::Anthropic => "messages",
+        }
+    }
+
+    /// The field that holds the conversation.
+    fn history_field(self) -> &'static str {
+        match self {
+            Self::Chat | Self::Anthropic => "messages",
+            Self::Responses => "input",
+        }
+    }
+
+    /// The names of the reply limit, the one that counts first.
+    fn limit_fields(self) -> &'static [&'static str] {
+        match self {
+            Self::Chat => &["max_completion_tokens", "max_tokens"],
+            Self::Responses => &["max_output_tokens"],
+            Self::Anthropic => &["max_tokens"],
+        }
+    }
+
+    fn source(self, json: &Json) -> Source {
+        Source { dialect: self, json: json.clone() }
+    }
+
+    /// The original, if it is in this dialect and so can be copied.
+    fn own(self, source: Option<&Source>) -> Option<&Json> {
+        source.filter(|source| source.dialect == self).map(|source| &source.json)
+    }
+
+    fn foreign(self, kind: impl Into<String>, json: &Json) -> Part {
+        Part::Foreign { kind: kind.into(), source: self.source(json) }
+    }
+
+    fn cannot_say(self, what: impl Into<String>) -> WireError {
+        WireError::Untranslatable { what: what.into(), target: self }
+    }
+}
+
+impl fmt::Display for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Chat => "openai-completions",
+            Self::Responses => "openai-responses",
+            Self::Anthropic => "anthropic-messages",
+        })
     }
 }

@@ -1,0 +1,142 @@
+//! JSON that is carried without being understood.
+
+mod object;
+
+use std::fmt;
+
+use bytes::Bytes;
+use indexmap::IndexMap;
+pub(crate) use object::{Encode, Object};
+use serde::de::{DeserializeOwned, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+/// The fields of a JSON object, in their order, each as it was written.
+pub type Fields = IndexMap<String, Json>;
+
+/// The text of one valid JSON value. Cloning shares it, and so does [`Json::within`].
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Json(Bytes);
+
+impl Json {
+    /// Shares the part of `body` that `value` was borrowed from.
+    pub fn within(body: &Bytes, value: &RawValue) -> Self {
+        Self(body.slice_ref(value.get().as_bytes()))
+    }
+
+    pub fn as_bytes(&self) -> &Bytes {
+        &self.0
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        serde_json::from_slice(&self.0)
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.0 == "null"
+    }
+
+    pub fn is_string(&self) -> bool {
+        self.0.starts_with(b"\"")
+    }
+
+    pub fn is_object(&self) -> bool {
+        self.0.starts_with(b"{")
+    }
+
+    /// The string, if this is one.
+    pub fn text(&self) -> Option<String> {
+        self.parse::<Text>().ok().map(|text| text.0)
+    }
+
+    /// The fields, if this is an object. They share its bytes.
+    pub fn fields(&self) -> Option<Fields> {
+        let fields: IndexMap<String, &RawValue> = serde_json::from_slice(&self.0).ok()?;
+        Some(fields.into_iter().map(|(name, raw)| (name, Self::within(&self.0, raw))).collect())
+    }
+
+    /// The items, if this is an array. They share its bytes.
+    pub fn items(&self) -> Option<Vec<Self>> {
+        let items: Vec<&RawValue> = serde_json::from_slice(&self.0).ok()?;
+        Some(items.into_iter().map(|raw| Self::within(&self.0, raw)).collect())
+    }
+}
+
+/// Reads an object by taking out the fields that are understood, which leaves the unknown ones.
+pub(crate) trait Take {
+    /// A field that is null counts as absent.
+    fn take(&mut self, name: &str) -> Option<Json>;
+
+    fn take_text(&mut self, name: &str) -> Option<String> {
+        self.take(name)?.text()
+    }
+}
+
+impl Take for Fields {
+    fn take(&mut self, name: &str) -> Option<Json> {
+        self.shift_remove(name).filter(|value| !value.is_null())
+    }
+}
+
+/// A JSON string that may hold half of a surrogate pair, as JavaScript leaves one when it cuts an
+/// emoji in two. The half becomes replacement characters.
+#[derive(Default)]
+pub(crate) struct Text(pub String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_bytes(Self::default())
+    }
+}
+
+impl Visitor<'_> for Text {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self, E> {
+        Ok(Self(String::from_utf8_lossy(bytes).into_owned()))
+    }
+}
+
+impl From<&Value> for Json {
+    fn from(value: &Value) -> Self {
+        Self(value.to_string().into())
+    }
+}
+
+impl From<Value> for Json {
+    fn from(value: Value) -> Self {
+        Self::from(&value)
+    }
+}
+
+impl fmt::Display for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&String::from_utf8_lossy(&self.0))
+    }
+}
+
+impl fmt::Debug for Json {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::from_slice::<&RawValue>(&self.0)
+            .map_err(serde::ser::Error::custom)?
+            .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text: Box<str> = Box::<RawValue>::deserialize(deserializer)?.into();
+        Ok(Self(text.into_string().into()))
+    }
+}

@@ -1,0 +1,228 @@
+//! From a client's body to a [`Request`].
+
+use std::fmt;
+
+use bytes::Bytes;
+use serde::Deserializer;
+use serde::de::{DeserializeOwned, Error, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::{Dialect, WireError, anthropic, chat, responses};
+use crate::json::{Fields, Json, Take};
+use crate::request::{Content, Message, Part, Request, Role, SystemBlock};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+impl Dialect {
+    /// Splits a body in one pass. The messages share its bytes and are parsed on demand.
+    pub fn decode_request(self, body: Bytes) -> Result<Request, WireError> {
+        let Split { history, mut rest } = Split::of(&body, self.history_field())?;
+        let model = rest.take_text("model").ok_or(WireError::invalid("model", "a string"))?;
+        if self == Self::Chat && rest.take("functions").is_some() {
+            // They would reach the model unseen by its profile.
+            return Err(WireError::invalid("functions", "replaced by `tools`"));
+        }
+        let history_is_remote = self == Self::Responses
+            && ["previous_response_id", "conversation"].iter().any(|name| is_set(&rest, name));
+        let history = self.history(history, &mut rest, history_is_remote)?;
+
+        let mut system = self.instructions(&mut rest)?;
+        let leading: Vec<_> = history.iter().map_while(|json| self.system_message(json)).collect();
+        let messages = history[leading.len()..].iter();
+        let messages = messages.map(|json| Message::received(self.source(json))).collect();
+        let system_in_history = !leading.is_empty();
+        system.extend(leading);
+
+        Ok(Request {
+            origin: Some(self),
+            model,
+            system,
+            messages,
+            tools: self.decode_tools(rest.take("tools"))?,
+            tool_choice: self.decode_tool_choice(rest.get("tool_choice"))?,
+            reply_limit: self.reply_limit(&rest)?,
+            stream: optional(&rest, "stream", "true or false")?.unwrap_or(false),
+            history_is_remote,
+            system_in_history,
+            rest,
+        })
+    }
+
+    /// Never fails: whatever is not understood is a [`Part::Foreign`].
+    pub(crate) fn decode_message(self, json: &Json) -> Content {
+        let content = match self {
+            Self::Chat => chat::decode_message(json),
+            Self::Responses => responses::decode_item(json),
+            Self::Anthropic => anthropic::decode_message(json),
+        };
+        content.unwrap_or_else(|| Content::new(Role::User, vec![self.foreign("message", json)]))
+    }
+
+    fn history(
+        self,
+        list: Option<Vec<Json>>,
+        rest: &mut Fields,
+        is_remote: bool,
+    ) -> Result<Vec<Json>, WireError> {
+        let field = self.history_field();
+        let is_responses = self == Self::Responses;
+        match (list, rest.take(field)) {
+            (Some(list), _) => match list.iter().position(|message| !message.is_object()) {
+                Some(index) => Err(WireError::invalid(format!("{field}[{index}]"), "an object")),
+                None => Ok(list),
+            },
+            (None, Some(text)) if is_responses && text.is_string() => Ok(vec![text]),
+            (None, None) if is_remote || is_responses && is_set(rest, "prompt") => Ok(Vec::new()),
+            _ => Err(WireError::invalid(field, "a list of messages")),
+        }
+    }
+
+    /// The instructions that have a field of their own.
+    fn instructions(self, rest: &mut Fields) -> Result<Vec<SystemBlock>, WireError> {
+        let (field, expected) = match self {
+            Self::Chat => return Ok(Vec::new()),
+            Self::Responses => ("instructions", "a string"),
+            Self::Anthropic => ("system", "a string or a list of text blocks"),
+        };
+        let Some(json) = rest.take(field) else { return Ok(Vec::new()) };
+        let blocks = match json.text() {
+            Some(text) => {
+                Some(vec![SystemBlock { text, cache: None, source: Some(self.source(&json)) }])
+            }
+            None if self == Self::Anthropic => anthropic::decode_system(&json),
+            None => None,
+        };
+        blocks.ok_or(WireError::invalid(field, expected))
+    }
+
+    fn system_message(self, json: &Json) -> Option<SystemBlock> {
+        #[derive(serde::Deserialize)]
+        struct Speaker<'a> {
+            role: &'a str,
+        }
+        let Speaker { role } = serde_json::from_slice(json.as_bytes()).ok()?;
+        if self == Self::Anthropic || role_named(role)? != Role::System {
+            return None;
+        }
+        let content = self.decode_message(json);
+        is_only_text(&content.parts).then(|| SystemBlock {
+            text: content.text(),
+            cache: content.cache,
+            source: Some(self.source(json)),
+        })
+    }
+
+    fn reply_limit(self, rest: &Fields) -> Result<Option<usize>, WireError> {
+        for field in self.limit_fields() {
+            if let Some(limit) = optional::<f64>(rest, field, "a number of tokens")? {
+                // Local servers take -1 for no limit.
+                return Ok((limit >= 0.0).then_some(limit as usize));
+            }
+        }
+        Ok(None)
+    }
+}
+
+pub(super) fn role_named(name: &str) -> Option<Role> {
+    match name {
+        "system" | "developer" => Some(Role::System),
+        "user" => Some(Role::User),
+        "assistant" => Some(Role::Assistant),
+        _ => None,
+    }
+}
+
+pub(super) fn is_only_text(parts: &[Part]) -> bool {
+    parts.iter().all(|part| matches!(part, Part::Text(_)))
+}
+
+/// Reads content that is a string or a list of typed blocks, as it is in every dialect. `part`
+/// reads one block, given its type and its other fields. A cache marker goes to `cache`.
+pub(super) fn parts(
+    dialect: Dialect,
+    content: Option<Json>,
+    cache: &mut Option<Json>,
+    part: impl Fn(&str, Fields, &Json) -> Option<Part>,
+) -> Vec<Part> {
+    let Some(content) = content else { return Vec::new() };
+    if let Some(text) = content.text() {
+        return vec![Part::Text(text)];
+    }
+    let read = |block: Json| {
+        let mut fields = block.fields().unwrap_or_default();
+        let kind = fields.take_text("type").unwrap_or_else(|| "content".into());
+        *cache = fields.take("cache_control").or(cache.take());
+        part(&kind, fields, &block).unwrap_or_else(|| dialect.foreign(kind, &block))
+    };
+    content.items().unwrap_or_else(|| vec![content]).into_iter().map(read).collect()
+}
+
+/// A call's arguments, which some clients send as an object where a string belongs.
+pub(super) fn arguments(json: Option<Json>) -> String {
+    json.map(|json| json.text().unwrap_or_else(|| json.to_string())).unwrap_or_default()
+}
+
+fn is_set(fields: &Fields, name: &str) -> bool {
+    fields.get(name).is_some_and(|value| !value.is_null())
+}
+
+fn optional<T: DeserializeOwned>(
+    fields: &Fields,
+    name: &str,
+    expected: &'static str,
+) -> Result<Option<T>, WireError> {
+    fields.get(name).map_or(Ok(None), Json::parse).map_err(|_| WireError::invalid(name, expected))
+}
+
+/// A body cut at its top-level fields and, in the same pass, between its messages.
+struct Split {
+    history: Option<Vec<Json>>,
+    rest: Fields,
+}
+
+impl Split {
+    fn of(body: &Bytes, history_field: &str) -> Result<Self, WireError> {
+        let text = body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body);
+        let mut reader = serde_json::Deserializer::from_slice(text);
+        let split = reader.deserialize_map(Splitter { body, history_field });
+        split
+            .and_then(|split| reader.end().map(|()| split))
+            .map_err(|error| WireError::Malformed(error.to_string()))
+    }
+}
+
+struct Splitter<'a> {
+    body: &'a Bytes,
+    history_field: &'a str,
+}
+
+impl Splitter<'_> {
+    /// Serde cannot choose between a list and a raw value without reading it twice, so look ahead.
+    fn list_follows(&self, key: &RawValue) -> bool {
+        let end = key.get().as_bytes().as_ptr_range().end.addr() - self.body.as_ptr().addr();
+        let mut following = self.body[end..].iter();
+        following.find(|byte| !byte.is_ascii_whitespace() && **byte != b':') == Some(&b'[')
+    }
+}
+
+impl<'de> Visitor<'de> for Splitter<'_> {
+    type Value = Split;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Split, A::Error> {
+        let mut split = Split { history: None, rest: Fields::new() };
+        while let Some(key) = map.next_key::<&RawValue>()? {
+            let name: String = serde_json::from_str(key.get()).map_err(Error::custom)?;
+            if name == self.history_field && self.list_follows(key) {
+                let list = map.next_value::<Vec<&RawValue>>()?.into_iter();
+                split.history = Some(list.map(|raw| Json::within(self.body, raw)).collect());
+            } else {
+                split.rest.insert(name, Json::within(self.body, map.next_value()?));
+            }
+        }
+        Ok(split)
+    }
+}
