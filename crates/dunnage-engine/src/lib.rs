@@ -4,4 +4,5 @@
 pub mod provider;
 pub mod secret;
 pub mod session;
+pub mod store;
 pub mod text;

@@ -1,0 +1,193 @@
+//! Epochs and summaries: text that holds for any history which begins with the same messages.
+
+use std::sync::LazyLock;
+
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use sqlx::{AnyExecutor, AnyPool};
+
+use super::{Conversation, Fault, Store, StoreError, now};
+
+const MILLISECONDS_A_DAY: i64 = 24 * 60 * 60 * 1000;
+
+/// How many anchors one query looks up.
+const BATCH: usize = 64;
+
+/// An epoch or a summary.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Derived {
+    /// How many messages it covers.
+    pub depth: usize,
+    /// The chain hash of those messages.
+    pub anchor: String,
+    /// Orders the rows that follow one another at one anchor.
+    pub revision: u32,
+    pub text: String,
+}
+
+pub(super) type Columns = (i64, String, i64, Vec<u8>);
+
+impl Derived {
+    pub(super) fn from_columns((depth, anchor, revision, text): Columns) -> Result<Self, Fault> {
+        Ok(Self {
+            depth: depth.try_into().map_err(Fault::damaged)?,
+            anchor,
+            revision: revision.try_into().map_err(Fault::damaged)?,
+            text: String::from_utf8(text).map_err(Fault::damaged)?,
+        })
+    }
+}
+
+/// The rows of one kind, scope and lineage.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Series {
+    /// A digest, so that a scope of any length fits an index and is not itself stored. It is a
+    /// cryptographic one since clients choose part of their scope.
+    pub(super) series: String,
+    pub(super) conversation: Option<String>,
+}
+
+impl Series {
+    fn new(kind: &str, scope: &str, lineage: &str) -> Self {
+        let mut digest = Sha256::new();
+        for part in [kind, scope, lineage] {
+            digest.update((part.len() as u64).to_le_bytes());
+            digest.update(part);
+        }
+        Self {
+            series: BASE64_STANDARD_NO_PAD.encode(digest.finalize()),
+            conversation: Conversation::id_in(scope).map(str::to_owned),
+        }
+    }
+
+    /// Whether the row was new.
+    pub(super) async fn insert(
+        &self,
+        executor: impl AnyExecutor<'_>,
+        row: &Derived,
+        stored_at: i64,
+    ) -> Result<bool, Fault> {
+        const INSERT: &str = "
+            INSERT INTO derived (series, anchor, revision, depth, conversation, stored_at, text)
+            VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING";
+        let insert = sqlx::query(INSERT)
+            .bind(&self.series)
+            .bind(&row.anchor)
+            .bind(i64::from(row.revision))
+            .bind(row.depth as i64)
+            .bind(self.conversation.clone())
+            .bind(stored_at)
+            .bind(row.text.as_bytes());
+        Ok(insert.execute(executor).await?.rows_affected() > 0)
+    }
+
+    async fn save(self, pool: &AnyPool, row: Derived) -> Result<Derived, Fault> {
+        const WINNER: &str = "
+            SELECT depth, anchor, revision, text FROM derived
+            WHERE series = $1 AND anchor = $2 AND revision = $3";
+        if self.insert(pool, &row, now()).await? {
+            return Ok(row);
+        }
+        let winner = sqlx::query_as(WINNER).bind(self.series).bind(row.anchor);
+        Derived::from_columns(winner.bind(i64::from(row.revision)).fetch_one(pool).await?)
+    }
+
+    /// The deepest row is nearly always the one wanted. When it is another branch's, the history's
+    /// own anchors are looked up, so the cost never depends on how many branches there are.
+    async fn find(
+        self,
+        pool: &AnyPool,
+        mut reach: usize,
+        anchor_at: impl Fn(usize) -> String,
+    ) -> Result<Option<Derived>, Fault> {
+        const DEEPEST: &str = "
+            SELECT depth, anchor, revision, text FROM derived WHERE series = $1 AND depth <= $2
+            ORDER BY depth DESC, revision DESC LIMIT 1";
+        // `+ 0` keeps the planner from walking the index of depths through every branch.
+        static AMONG: LazyLock<String> = LazyLock::new(|| {
+            let anchors: Vec<_> = (0..BATCH).map(|n| format!("${}", n + 2)).collect();
+            format!(
+                "SELECT depth, anchor, revision, text FROM derived
+                 WHERE series = $1 AND anchor IN ({})
+                 ORDER BY depth + 0 DESC, revision DESC LIMIT 1",
+                anchors.join(", ")
+            )
+        });
+        loop {
+            let deepest = sqlx::query_as(DEEPEST).bind(&self.series).bind(reach as i64);
+            let Some(deepest) = deepest.fetch_optional(pool).await? else { return Ok(None) };
+            let deepest = Derived::from_columns(deepest)?;
+            if deepest.anchor == anchor_at(deepest.depth) {
+                return Ok(Some(deepest));
+            }
+            let mut among = sqlx::query_as(AMONG.as_str()).bind(&self.series);
+            for back in 0..BATCH {
+                among = among.bind(anchor_at(deepest.depth.saturating_sub(back)));
+            }
+            match (among.fetch_optional(pool).await?, deepest.depth.checked_sub(BATCH)) {
+                (None, Some(shallower)) => reach = shallower,
+                (found, _) => return found.map(Derived::from_columns).transpose(),
+            }
+        }
+    }
+}
+
+impl Store {
+    /// Stores an epoch unless its anchor and revision are taken, and returns the one that won.
+    pub async fn save_epoch(
+        &self,
+        scope: &str,
+        lineage: &str,
+        epoch: Derived,
+    ) -> Result<Derived, StoreError> {
+        self.write(|pool| Series::new("epoch", scope, lineage).save(pool, epoch)).await
+    }
+
+    /// The deepest epoch of a history of `length` messages, at its highest revision.
+    /// `anchor_at(n)` is the chain hash of the first `n` of them, for `n` up to `length`.
+    pub async fn find_epoch(
+        &self,
+        scope: &str,
+        lineage: &str,
+        length: usize,
+        anchor_at: impl Fn(usize) -> String,
+    ) -> Result<Option<Derived>, StoreError> {
+        self.read(|pool| Series::new("epoch", scope, lineage).find(pool, length, anchor_at)).await
+    }
+
+    /// As [`Store::save_epoch`], for a summary.
+    pub async fn save_summary(
+        &self,
+        scope: &str,
+        lineage: &str,
+        summary: Derived,
+    ) -> Result<Derived, StoreError> {
+        self.write(|pool| Series::new("summary", scope, lineage).save(pool, summary)).await
+    }
+
+    /// As [`Store::find_epoch`], for a summary.
+    pub async fn find_summary(
+        &self,
+        scope: &str,
+        lineage: &str,
+        length: usize,
+        anchor_at: impl Fn(usize) -> String,
+    ) -> Result<Option<Derived>, StoreError> {
+        self.read(|pool| Series::new("summary", scope, lineage).find(pool, length, anchor_at)).await
+    }
+
+    /// Erases the gateway's rows that are `keep_days` old, and says how many there were.
+    pub async fn expire(&self, keep_days: u32) -> Result<u64, StoreError> {
+        const EXPIRE: &str = "DELETE FROM derived WHERE conversation IS NULL AND stored_at <= $1";
+        self.read(|pool| async move {
+            let cutoff = now() - i64::from(keep_days) * MILLISECONDS_A_DAY;
+            let expired = sqlx::query(EXPIRE).bind(cutoff).execute(pool).await?.rows_affected();
+            if expired > 0 {
+                self.backend.erase_deleted(pool).await?;
+            }
+            Ok(expired)
+        })
+        .await
+    }
+}

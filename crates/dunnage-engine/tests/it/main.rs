@@ -1,0 +1,4 @@
+//! Tests of the engine through its public interface.
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "helpers of tests fail by panicking")]
+
+mod store;
