@@ -69,6 +69,8 @@ impl<T> Setting<T> {
 pub enum Selection {
     All,
     None,
+    /// Any, but only those that the conversation needs are sent.
+    Auto,
     /// Names, or globs with `*` and `?`, in any letter case.
     Only(Vec<String>),
 }
@@ -76,7 +78,7 @@ pub enum Selection {
 impl Selection {
     pub fn allows(&self, name: &str) -> bool {
         match self {
-            Self::All => true,
+            Self::All | Self::Auto => true,
             Self::None => false,
             Self::Only(patterns) => patterns.iter().any(|pattern| glob_matches(pattern, name)),
         }
@@ -89,6 +91,7 @@ impl fmt::Display for Selection {
         match self {
             Self::All => f.write_str("true"),
             Self::None => f.write_str("false"),
+            Self::Auto => f.write_str("auto"),
             Self::Only(patterns) => write!(f, "{patterns:?}"),
         }
     }

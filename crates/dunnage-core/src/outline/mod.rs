@@ -3,10 +3,13 @@
 mod rules;
 
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 pub use rules::{is_binding, sentences};
+
+use crate::memo::fingerprint;
 
 /// A section that holds this comment, and the sections under it, are cut last.
 const KEEP_MARK: &str = "dunnage:keep";
@@ -21,6 +24,14 @@ const PART_SIZE: usize = 1_000;
 pub struct Outline {
     text: String,
     sections: Vec<Section>,
+    fingerprint: u128,
+}
+
+/// The text is hashed once, however many requests it is part of.
+impl Hash for Outline {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.fingerprint.hash(state);
+    }
 }
 
 /// A heading and the text up to the next heading of any level.
@@ -56,7 +67,7 @@ impl Outline {
                 inherited || !starting_in(&blocks.keep_marks, &section.range).is_empty();
             section.rules = rules::find(&text, section, starting_in(&blocks.prose, &section.range));
         }
-        Self { text, sections }
+        Self { fingerprint: fingerprint(&text), text, sections }
     }
 
     pub fn text(&self) -> &str {

@@ -1,0 +1,78 @@
+//! Everything that could be sent, before a policy or a window has had its say.
+
+mod piece;
+
+use std::sync::Arc;
+
+pub use piece::{Document, Entry, Listing, Piece, Place, Standing};
+
+use crate::harness::{self, Harness};
+use crate::policy::Policy;
+use crate::report::Decision;
+use crate::request::{Message, Request, Tool};
+
+#[derive(Clone, Debug)]
+pub struct Draft {
+    /// The history, the tools and the other fields. Its `system` is what the client sent, which
+    /// leaves unchanged if all of `pieces` do.
+    pub request: Request,
+    /// What a harness appends and never replays. It is counted and sent last, but is never
+    /// hashed, pinned to, or taken for the user's request.
+    pub tail: Vec<Message>,
+    /// Decisions that were made before the fit, for the report.
+    pub withheld: Vec<Decision>,
+    /// Tools that reach what the fit leaves out. Each is offered only when it has something to reach.
+    pub ways_back: Vec<WayBack>,
+    pub(crate) pieces: Vec<Arc<Piece>>,
+    pub(crate) harness: Harness,
+    /// `pieces` is no longer just the client's prompt.
+    pub(crate) extended: bool,
+}
+
+impl Draft {
+    /// Takes a request apart. A harness's prompt is split into its files, skills and sections;
+    /// any other is plain Markdown.
+    pub fn new(mut request: Request, policy: &Policy) -> Self {
+        let (harness, pieces) = harness::split(&request.system, &policy.tools.value);
+        let tail = harness.take_tail(&mut request.messages);
+        request.reply_limit = harness.repair_reply_limit(request.reply_limit, policy);
+        Self {
+            request,
+            tail,
+            withheld: Vec::new(),
+            ways_back: Vec::new(),
+            pieces,
+            harness,
+            extended: false,
+        }
+    }
+
+    /// Adds to the prompt. Where the piece goes is decided by its [`Place`].
+    pub fn add(&mut self, piece: impl Into<Piece>) {
+        self.pieces.push(Arc::new(piece.into()));
+        self.extended = true;
+    }
+
+    pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces.iter().map(Arc::as_ref)
+    }
+
+    pub fn harness(&self) -> Harness {
+        self.harness
+    }
+}
+
+/// A tool that brings back some kinds of what was left out.
+#[derive(Clone, Debug)]
+pub struct WayBack {
+    pub tool: Tool,
+    pub reaches: &'static [Loss],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    Sections,
+    Tools,
+    Skills,
+    History,
+}

@@ -1,0 +1,48 @@
+//! How a window is shared between the prompt and the reply.
+
+use crate::policy::Policy;
+use crate::wire::Dialect;
+
+/// Anthropic refuses a request without a reply limit.
+const REQUIRED_REPLY_LIMIT: usize = 4_096;
+
+/// An unknown window cuts nothing, yet summaries and recalled text still need a size.
+const NOMINAL_WINDOW: usize = 128_000;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Budget {
+    pub(super) window: Option<usize>,
+    /// Kept free for the reply.
+    pub(super) reserve: usize,
+    asked: Option<usize>,
+}
+
+impl Budget {
+    pub(super) fn new(policy: &Policy, asked: Option<usize>) -> Self {
+        let required = (policy.dialect == Dialect::Anthropic)
+            .then(|| policy.max_tokens.unwrap_or(REQUIRED_REPLY_LIMIT));
+        let asked =
+            asked.map(|asked| policy.max_tokens.map_or(asked, |most| asked.min(most))).or(required);
+        let window = policy.window.as_ref().map(|window| window.value);
+        let reserve =
+            asked.or(policy.max_tokens).unwrap_or(usize::MAX).min(window.unwrap_or(0) / 4);
+        Self { window, reserve, asked }
+    }
+
+    /// The most that the prompt may take.
+    pub(super) fn prompt(self) -> usize {
+        self.window.map_or(usize::MAX, |window| window - self.reserve)
+    }
+
+    /// One part in `parts` of the window.
+    pub(super) fn share(self, parts: usize) -> usize {
+        self.window.unwrap_or(NOMINAL_WINDOW) / parts
+    }
+
+    /// The limit to send with a prompt of `tokens`.
+    pub(super) fn reply_limit(self, tokens: usize) -> Option<usize> {
+        self.asked.map(|asked| {
+            self.window.map_or(asked, |window| asked.min(window.saturating_sub(tokens)))
+        })
+    }
+}

@@ -1,0 +1,298 @@
+//! Writes the messages that a view of the history stands for.
+
+use std::borrow::Cow;
+
+use super::{History, Step, excerpt, handle};
+use crate::count::Count;
+use crate::fit::epoch::{Pin, Recap, View};
+use crate::report::{Decision, Kind, Outcome};
+use crate::request::{Call, Content, Message, Part, Role, ToolResult};
+
+const NO_RESULT: &str = "The call was interrupted, and has no result.";
+
+pub(in crate::fit) struct Sent {
+    pub(in crate::fit) messages: Vec<Message>,
+    pub(in crate::fit) count: Count,
+    pub(in crate::fit) decisions: Vec<Decision>,
+}
+
+/// What was done to a step, if anything.
+type Change = Option<(Outcome, &'static str)>;
+
+impl History<'_> {
+    /// `finder` is the tool that reaches what was left out.
+    pub(in crate::fit) fn render(&self, view: &View, finder: Option<&str>) -> Sent {
+        let mut messages: Vec<(Message, Count)> = Vec::with_capacity(self.len());
+        let mut decisions = Vec::with_capacity(self.len());
+        for step in &self.steps {
+            if let Some(recap) = view.recap.as_ref().filter(|recap| recap.folds(step)) {
+                decisions
+                    .extend(step.messages.clone().map(|position| self.folded(position, recap)));
+                continue;
+            }
+            let first = messages.len();
+            let change = self.write_step(step, view, finder, &mut messages);
+            decisions.extend(self.sent(step, change, &messages[first..]));
+            for (position, pins) in view.pins.range(step.messages.clone()) {
+                decisions.extend(pins.iter().map(|pin| self.pinned(*position, pin)));
+                if let Some(last) = messages[first..].last_mut() {
+                    *last = self.counted(with_text(
+                        last.0.content(),
+                        pins.iter().map(|pin| pin.text.clone()),
+                    ));
+                }
+            }
+        }
+        if let Some(recap) = &view.recap {
+            let text = recap.text(finder);
+            let added = Decision::withheld(
+                Kind::Message,
+                "recap",
+                Outcome::Added,
+                "stands in for the old messages",
+            );
+            decisions.push(Decision { tokens_after: self.counter.text(&text), ..added });
+            match messages.first_mut().filter(|(first, _)| first.content().role == Role::User) {
+                Some(first) => *first = self.counted(with_text(first.0.content(), [text])),
+                None => messages
+                    .insert(0, self.counted(Content::new(Role::User, vec![Part::Text(text)]))),
+            }
+        }
+        let count = messages.iter().map(|(_, count)| *count).sum();
+        Sent {
+            messages: messages.into_iter().map(|(message, _)| message).collect(),
+            count,
+            decisions,
+        }
+    }
+
+    /// The tokens of a step in `view`, without its pins.
+    pub(super) fn step_tokens(&self, step: &Step, view: &View, finder: Option<&str>) -> usize {
+        let mut messages = Vec::new();
+        self.write_step(step, view, finder, &mut messages);
+        messages.iter().map(|(_, count)| count.tokens).sum()
+    }
+
+    fn write_step(
+        &self,
+        step: &Step,
+        view: &View,
+        finder: Option<&str>,
+        out: &mut Vec<(Message, Count)>,
+    ) -> Change {
+        let facts = &self.facts[step.messages.clone()];
+        let (turn, answers) = (step.messages.start..step.answers, step.answers..step.messages.end);
+        let in_prose = self.in_prose
+            && facts.iter().any(|facts| !facts.calls.is_empty() || !facts.results.is_empty());
+        let unsigned = view.without_reasoning.contains(&turn.start)
+            && facts.iter().any(|facts| facts.has_reasoning);
+        let shortened = view.shortened.range(answers.clone()).next().is_some();
+        let as_it_came =
+            |position: usize| (self.messages[position].clone(), self.facts[position].count);
+
+        if unsigned || in_prose {
+            let mut content = self.merged(turn.clone(), Role::Assistant);
+            content.parts.retain(|part| !matches!(part, Part::Reasoning(_)));
+            if in_prose {
+                content.parts = content.parts.into_iter().flat_map(in_words).collect();
+            }
+            out.extend((!content.parts.is_empty()).then(|| self.counted(content)));
+        } else {
+            out.extend(turn.clone().map(as_it_came));
+        }
+
+        if shortened || in_prose || step.unpaired {
+            let mut content = self.merged(answers.clone(), Role::User);
+            content.parts =
+                answers.flat_map(|position| self.shortened(position, view, finder)).collect();
+            if in_prose {
+                content.parts = content.parts.into_iter().flat_map(in_words).collect();
+            } else if step.unpaired {
+                content.parts = paired(
+                    turn.flat_map(|position| self.messages[position].content().calls()),
+                    content.parts,
+                );
+            }
+            out.extend((!content.parts.is_empty()).then(|| self.counted(content)));
+        } else {
+            out.extend(answers.map(as_it_came));
+        }
+
+        let changes = [
+            (shortened, Outcome::Truncated, "its tool results were shortened to fit"),
+            (in_prose, Outcome::Rewritten, "the model has no tools, so calls are told in words"),
+            (step.unpaired, Outcome::Rewritten, "repaired: calls and results were not paired"),
+            (unsigned, Outcome::Rewritten, "its reasoning was made under another prefix"),
+        ];
+        changes.into_iter().find(|(made, ..)| *made).map(|(_, outcome, reason)| (outcome, reason))
+    }
+
+    fn merged(&self, positions: std::ops::Range<usize>, role: Role) -> Content {
+        let mut merged = Content::new(role, Vec::new());
+        for content in self.messages[positions].iter().map(Message::content) {
+            merged.parts.extend(content.parts.iter().cloned());
+            merged.cache = content.cache.clone().or(merged.cache);
+        }
+        merged
+    }
+
+    fn shortened(&self, position: usize, view: &View, finder: Option<&str>) -> Vec<Part> {
+        let shorten = |part: &Part| match (part, view.shortened.get(&position)) {
+            (Part::Result(result), Some(&bytes)) => {
+                Part::Result(excerpt::shorten(result, bytes, position, finder))
+            }
+            _ => part.clone(),
+        };
+        self.messages[position].content().parts.iter().map(shorten).collect()
+    }
+
+    fn counted(&self, content: Content) -> (Message, Count) {
+        let count = self.counter.content(&content);
+        (content.into(), count)
+    }
+
+    fn decision(
+        &self,
+        position: usize,
+        outcome: Outcome,
+        reason: impl Into<Cow<'static, str>>,
+        tokens_after: usize,
+    ) -> Decision {
+        let facts = &self.facts[position];
+        let role = match facts.role {
+            _ if facts.is_answer => " tool",
+            Role::System => " system",
+            Role::User => " user",
+            Role::Assistant => " assistant",
+        };
+        let name = handle(position) + role;
+        Decision {
+            kind: Kind::Message,
+            name,
+            outcome,
+            reason: reason.into(),
+            tokens_before: facts.count.tokens,
+            tokens_after,
+        }
+    }
+
+    fn folded(&self, position: usize, recap: &Recap) -> Decision {
+        let outcome = match &recap.summary {
+            Some(summary) if position < summary.covers => Outcome::Summarised,
+            _ if recap.digest.is_empty() => Outcome::Omitted,
+            _ => Outcome::Digested,
+        };
+        self.decision(position, outcome, "an old step, folded into the recap", 0)
+    }
+
+    /// Messages that were merged share their tokens by their former sizes.
+    fn sent(
+        &self,
+        step: &Step,
+        change: Change,
+        written: &[(Message, Count)],
+    ) -> impl Iterator<Item = Decision> {
+        let has_turn = step.answers > step.messages.start;
+        let is_turn = move |(message, _): &&(Message, Count)| {
+            has_turn && message.content().role == Role::Assistant
+        };
+        let tokens = |turn: bool| {
+            written
+                .iter()
+                .filter(|sent| is_turn(sent) == turn)
+                .map(|(_, count)| count.tokens)
+                .sum::<usize>()
+        };
+        let after = change.map(|_| [tokens(true), tokens(false)]);
+        let halves = [step.messages.start..step.answers, step.answers..step.messages.end];
+        let before = halves
+            .clone()
+            .map(|half| self.facts[half].iter().map(|facts| facts.count.tokens).sum::<usize>());
+        (0..2).flat_map(move |half| {
+            halves[half].clone().map(move |position| {
+                let own = self.facts[position].count.tokens;
+                match change.zip(after) {
+                    Some(((outcome, reason), after))
+                        if after[half] != before[half] || outcome == Outcome::Rewritten =>
+                    {
+                        self.decision(
+                            position,
+                            outcome,
+                            reason,
+                            own * after[half] / before[half].max(1),
+                        )
+                    }
+                    _ => self.decision(position, Outcome::Included, "fits", own),
+                }
+            })
+        })
+    }
+
+    fn pinned(&self, position: usize, pin: &Pin) -> Decision {
+        let reason = format!("recalled for {}", handle(position));
+        let added =
+            Decision::withheld(Kind::Memory, pin.sources.join(", "), Outcome::Added, reason);
+        Decision { tokens_after: self.counter.text(&pin.text), ..added }
+    }
+}
+
+impl Recap {
+    pub(super) fn folds(&self, step: &Step) -> bool {
+        step.messages.start < self.covers && !self.spared.contains(&step.messages.start)
+    }
+}
+
+/// Puts `texts` before the message's own words, which should come last, but after any results.
+fn with_text(content: &Content, texts: impl IntoIterator<Item = String>) -> Content {
+    let mut content = content.clone();
+    let place = content
+        .parts
+        .iter()
+        .rposition(|part| matches!(part, Part::Result(_)))
+        .map_or(0, |last| last + 1);
+    content.parts.splice(place..place, texts.into_iter().map(Part::Text));
+    content
+}
+
+/// One result for each call, then everything else in words.
+fn paired<'c>(calls: impl Iterator<Item = &'c Call>, parts: Vec<Part>) -> Vec<Part> {
+    let mut rest: Vec<Option<Part>> = parts.into_iter().map(Some).collect();
+    let mut paired: Vec<Part> = calls
+        .map(|call| {
+            let answers =
+                |part: &mut Part| matches!(part, Part::Result(result) if result.call_id == call.id);
+            (rest.iter_mut().find_map(|part| part.take_if(answers))).unwrap_or_else(|| {
+                Part::Result(ToolResult { is_error: true, ..ToolResult::new(&call.id, NO_RESULT) })
+            })
+        })
+        .collect();
+    paired.extend(rest.into_iter().flatten().flat_map(in_words));
+    paired
+}
+
+/// A call or a result as prose, with none of the syntax that a model would copy.
+fn in_words(part: Part) -> Vec<Part> {
+    match part {
+        Part::Call(call) => vec![Part::Text(format!("(Earlier, {}.)", call_in_words(&call)))],
+        Part::Result(result) => {
+            let text = Part::Text(format!("(What that step returned:)\n{}", result.text()));
+            [text]
+                .into_iter()
+                .chain(result.parts.into_iter().filter(|part| !matches!(part, Part::Text(_))))
+                .collect()
+        }
+        other => vec![other],
+    }
+}
+
+pub(super) fn call_in_words(call: &Call) -> String {
+    let arguments: serde_json::Map<_, _> =
+        serde_json::from_str(&call.arguments).unwrap_or_default();
+    let arguments: Vec<String> = (arguments.iter())
+        .map(|(name, value)| {
+            format!("{name} {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        })
+        .collect();
+    let with = if arguments.is_empty() { "" } else { " with " };
+    format!("{} was used{with}{}", call.name, arguments.join(", "))
+}

@@ -1,0 +1,245 @@
+//! Decides whether an epoch goes on, and makes the choices of the next one when it does not.
+
+use super::epoch::{Choices, Epoch, View};
+use super::fixed::Interest;
+use super::history::Room;
+use super::{Attempt, FitError, Fitting, Overflow, Wishes};
+use crate::count::REPLY_FRAME;
+use crate::draft::Loss;
+use crate::policy::Selection;
+use crate::report::{Cause, Kind};
+
+impl<'a> Fitting<'a> {
+    /// Replays `previous`, or sends everything if there is none. Else, why that will not do.
+    pub(super) fn extend(
+        &self,
+        previous: Option<&Epoch>,
+        wishes: &Wishes,
+    ) -> Result<Attempt<'a>, Cause> {
+        let mut epoch = match previous {
+            _ if wishes.compact => return Err(Cause::Compacted),
+            Some(epoch) if epoch.basis != self.basis => return Err(Cause::Changed),
+            Some(epoch)
+                if !wishes.load.is_empty()
+                    || self.clearly_missed(Kind::Tool, epoch, wishes).is_some() =>
+            {
+                return Err(Cause::ToolNeeded);
+            }
+            Some(epoch) => epoch.clone(),
+            None if self.is_on_demand() => return Err(Cause::FirstRequest),
+            None => Epoch { number: 1, basis: self.basis.clone(), ..Epoch::default() },
+        };
+        self.pin(&mut epoch.history, wishes);
+        if wishes.pin.is_some() && self.pinned_tokens(&epoch.history) > self.pin_room() {
+            return Err(Cause::PinsFull);
+        }
+        self.if_it_fits(epoch).ok_or(previous.map_or(Cause::FirstRequest, |_| Cause::Overflow))
+    }
+
+    pub(super) fn start_epoch(
+        &self,
+        previous: Option<&Epoch>,
+        cause: Cause,
+        wishes: &Wishes,
+    ) -> Result<Attempt<'a>, FitError> {
+        let kept = previous.filter(|epoch| epoch.basis == self.basis);
+        let mut epoch = kept
+            .cloned()
+            .unwrap_or_else(|| Epoch { basis: self.basis.clone(), ..Epoch::default() });
+        epoch.number = previous.map_or(1, |epoch| epoch.number + 1);
+        epoch.history.without_reasoning =
+            0..if self.history.has_reasoning() { self.history.len() } else { 0 };
+        self.renew_pins(&mut epoch.history, wishes);
+
+        let mut interest = self.interest(kept, wishes);
+        let was_roomy = kept.is_none_or(|epoch| epoch.fixed.allowance.is_none());
+        if was_roomy && (kept.is_none() || cause == Cause::ToolNeeded) {
+            interest.roomy = true;
+            epoch.fixed = if self.is_on_demand() {
+                self.fixed.choose(usize::MAX, &interest)
+            } else {
+                Choices::default()
+            };
+            interest.roomy = false;
+        }
+
+        let mut attempt = self.attempt(epoch);
+        let must_choose = cause == Cause::ToolNeeded && !was_roomy;
+        if must_choose || cause == Cause::Overflow || !self.fits(&attempt) {
+            attempt = self.cut(attempt.epoch, &interest, cause, must_choose)?;
+        }
+        if wishes.compact {
+            let room = self.room(&attempt.epoch.fixed, 0);
+            let history = self.history.compact(attempt.epoch.history.clone(), room);
+            attempt =
+                self.if_it_fits(Epoch { history, ..attempt.epoch.clone() }).unwrap_or(attempt);
+        }
+        Ok(self.keeping_valid_reasoning(attempt, previous))
+    }
+
+    /// Takes the fixed part and then the history down their ladders, until the final text fits.
+    fn cut(
+        &self,
+        start: Epoch,
+        interest: &Interest,
+        cause: Cause,
+        must_choose: bool,
+    ) -> Result<Attempt<'a>, FitError> {
+        let (least, present_turn) = self.history.needs();
+        let usable = self.budget.prompt().saturating_sub(self.tail.tokens + REPLY_FRAME);
+        let half = self.budget.window.map_or(usize::MAX, |window| window / 2);
+        let most = half.min(self.policy.max_prompt_tokens.unwrap_or(usize::MAX));
+        let mut start = start;
+        // What a chat template adds, or joins cost, shows only in the final count.
+        let mut slack = 0;
+        loop {
+            let mut epoch = start.clone();
+            let allowance = most.min(
+                usable.saturating_sub(slack + present_turn + self.pinned_tokens(&epoch.history)),
+            );
+            // Earlier choices keep the prefix, unless one huge message had squeezed them.
+            let still_serve =
+                epoch.fixed.allowance.is_some_and(|then| then >= allowance - allowance / 4)
+                    && self.fixed.render(&epoch.fixed, &[Loss::History]).tokens <= allowance;
+            if must_choose || !still_serve {
+                epoch.fixed = self.fixed.choose(allowance, interest);
+            }
+            let mut attempt = self.attempt(epoch);
+            if !self.fits(&attempt)
+                || (cause == Cause::Overflow && attempt.epoch.fixed == start.fixed)
+            {
+                let history = self
+                    .history
+                    .shrink(attempt.epoch.history, self.room(&attempt.epoch.fixed, slack));
+                attempt = self.attempt(Epoch { history, ..attempt.epoch });
+            }
+            if self.fits(&attempt) {
+                return Ok(attempt);
+            }
+            let over_cap = self.policy.max_prompt_tokens.filter(|&cap| attempt.fixed.tokens > cap);
+            if over_cap.is_none() && slack < usable {
+                slack += (attempt.count.tokens - self.budget.prompt()).max(slack / 2);
+            } else if over_cap.is_none() && !start.history.pins.is_empty() {
+                start.history.pins.clear();
+                slack = 0;
+            } else {
+                return Err(FitError::ContextExceedsWindow(Box::new(Overflow {
+                    alias: self.policy.alias.clone(),
+                    fixed: attempt.fixed.tokens,
+                    conversation: attempt
+                        .count
+                        .tokens
+                        .saturating_sub(attempt.fixed.tokens)
+                        .max(least),
+                    window: self.budget.window.unwrap_or_default(),
+                    reserve: self.budget.reserve,
+                    cap: over_cap,
+                })));
+            }
+        }
+    }
+
+    /// What `choices` leave for the history.
+    fn room(&self, choices: &Choices, slack: usize) -> Room<'a> {
+        let fixed = self.fixed.render(choices, &[Loss::History]);
+        let usable = self.budget.prompt().min(self.budget.share(1));
+        let total = usable.saturating_sub(fixed.tokens + self.tail.tokens + REPLY_FRAME + slack);
+        Room { total, verbatim: self.budget.share(10), finder: fixed.ways.to(Loss::History) }
+    }
+
+    /// Reasoning is signed for the prefix that it followed, so only what precedes the break may stay.
+    fn keeping_valid_reasoning(
+        &self,
+        attempt: Attempt<'a>,
+        previous: Option<&Epoch>,
+    ) -> Attempt<'a> {
+        let blank = Epoch { basis: self.basis.clone(), ..Epoch::default() };
+        let (before, now) = (previous.unwrap_or(&blank), &attempt.epoch);
+        let (old, new) = (&before.history, &now.history);
+        let had_lost_history = old.recap.is_some() || !old.shortened.is_empty();
+        let gains_way_back = !had_lost_history && attempt.fixed.ways.to(Loss::History).is_some();
+        let same_start = before.basis == now.basis
+            && before.fixed.lowered == now.fixed.lowered
+            && old.recap == new.recap;
+        if !same_start || gains_way_back || new.without_reasoning.is_empty() {
+            return attempt;
+        }
+        let results = new
+            .shortened
+            .iter()
+            .filter(|(position, bytes)| old.shortened.get(position) != Some(bytes));
+        let pins = old.pins.iter().filter(|(position, pins)| new.pins.get(position) != Some(pins));
+        let earlier = old.without_reasoning.clone().next();
+        let changes = results
+            .map(|(position, _)| *position)
+            .chain(pins.map(|(position, _)| *position))
+            .chain(earlier);
+        let mut epoch = now.clone();
+        epoch.history.without_reasoning =
+            changes.min().map_or(0..0, |first| first..self.history.len());
+        self.if_it_fits(epoch).unwrap_or(attempt)
+    }
+
+    fn is_on_demand(&self) -> bool {
+        [&self.policy.tools, &self.policy.skills]
+            .iter()
+            .any(|setting| setting.value == Selection::Auto)
+    }
+
+    fn relevant(&self, query: &str, wishes: &Wishes) -> Vec<usize> {
+        self.fixed.relevant(&self.fixed.rank(query, &wishes.likeness, &self.basis))
+    }
+
+    pub(super) fn clearly_missed(
+        &self,
+        kind: Kind,
+        epoch: &Epoch,
+        wishes: &Wishes,
+    ) -> Option<&str> {
+        let query = self.fresh_request().filter(|_| self.fixed.hides(kind, &epoch.fixed))?;
+        // Choices that were made for this very message could do no better.
+        if kind == Kind::Tool && epoch.fixed.chosen_at == self.history.len() {
+            return None;
+        }
+        self.fixed.clearly_missed(kind, &query, &self.relevant(&query, wishes), &epoch.fixed)
+    }
+
+    fn interest(&self, kept: Option<&Epoch>, wishes: &Wishes) -> Interest {
+        let loaded_before = kept.iter().flat_map(|epoch| &epoch.fixed.loaded);
+        Interest {
+            loaded: wishes
+                .load
+                .iter()
+                .chain(loaded_before)
+                .take(Interest::MOST_LOADED)
+                .cloned()
+                .collect(),
+            used: self.history.tools_used(),
+            relevant: self.relevant(&self.history.request_text(), wishes),
+            shown_before: kept.map(|epoch| self.fixed.shown(&epoch.fixed)).unwrap_or_default(),
+            roomy: false,
+            depth: self.history.len(),
+        }
+    }
+
+    fn pin(&self, view: &mut View, wishes: &Wishes) {
+        if let (Some(pin), Some(newest)) = (&wishes.pin, self.history.len().checked_sub(1)) {
+            let pins = view.pins.entry(newest).or_default();
+            pins.extend((!pins.contains(pin)).then(|| pin.clone()));
+        }
+    }
+
+    /// Pins end with their epoch, but for those that the present turn still needs.
+    fn renew_pins(&self, view: &mut View, wishes: &Wishes) {
+        view.pins = view.pins.split_off(&self.history.request_position().unwrap_or(0));
+        self.pin(view, wishes);
+        if self.pinned_tokens(view) > self.pin_room() {
+            view.pins.clear();
+            self.pin(view, wishes);
+        }
+    }
+
+    fn pinned_tokens(&self, view: &View) -> usize {
+        view.pins.values().flatten().map(|pin| self.counter.text(&pin.text)).sum()
+    }
+}

@@ -1,0 +1,171 @@
+//! What a request holds, what was left out of it, and why.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub alias: String,
+    pub model: String,
+    pub window: Option<usize>,
+    /// Where the window's size came from.
+    pub window_source: Option<Cow<'static, str>>,
+    /// The window, less the room kept for the reply.
+    pub budget: Option<usize>,
+    /// The prompt tokens of the request as it is sent.
+    pub tokens: usize,
+    pub exact: bool,
+    pub tokenizer: String,
+    /// What the request would hold with no profile, limit or fit.
+    pub tokens_before: usize,
+    /// The instructions, skills and tools among `tokens`.
+    pub fixed_tokens: usize,
+    pub reply_limit: Option<usize>,
+    pub epoch: EpochReport,
+    /// One for each input. A file that is not whole has one for each of its sections too.
+    pub decisions: Vec<Decision>,
+    pub warnings: Vec<String>,
+}
+
+impl Report {
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Decision> {
+        self.decisions.iter().filter(move |decision| decision.kind == kind)
+    }
+
+    /// The decisions for the sections of the file or instructions called `name`, each with the section's own name.
+    pub fn sections_of<'a>(
+        &'a self,
+        name: &'a str,
+    ) -> impl Iterator<Item = (&'a str, &'a Decision)> {
+        self.of_kind(Kind::Section).filter_map(move |decision| {
+            Some((decision.name.strip_prefix(name)?.strip_prefix('#')?, decision))
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct EpochReport {
+    /// Counts from 1.
+    pub number: u32,
+    /// Why this request starts the epoch. `None` if it extends the request before it.
+    pub started: Option<Cause>,
+}
+
+/// Why an epoch starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    FirstRequest,
+    /// The model, its policy, the files or the tools are not what they were.
+    Changed,
+    Overflow,
+    ToolNeeded,
+    PinsFull,
+    Compacted,
+}
+
+impl std::fmt::Display for Cause {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::FirstRequest => "first request",
+            Self::Changed => "the model, its profile, the files or the tools changed",
+            Self::Overflow => "the conversation outgrew the window",
+            Self::ToolNeeded => "a tool that was left out is needed",
+            Self::PinsFull => "recalled text reached its limit",
+            Self::Compacted => "compaction was asked for",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Decision {
+    pub kind: Kind,
+    /// A section is `FILE#Heading`, and a message its place and role: `m3 user`.
+    pub name: String,
+    pub outcome: Outcome,
+    pub reason: Cow<'static, str>,
+    pub tokens_before: usize,
+    pub tokens_after: usize,
+}
+
+impl Decision {
+    /// For something that never reached the fit, such as a skill whose program is not installed.
+    pub fn withheld(
+        kind: Kind,
+        name: impl Into<String>,
+        outcome: Outcome,
+        reason: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self {
+            kind,
+            name: name.into(),
+            outcome,
+            reason: reason.into(),
+            tokens_before: 0,
+            tokens_after: 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    File,
+    Section,
+    Tool,
+    Skill,
+    Memory,
+    Message,
+    Instructions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Included,
+    /// Written by Dunnage for this request: a summary, recalled text, a tool that reaches what was left out.
+    Added,
+    /// Part of its text was cut: a file, a section down to its rules, a tool result.
+    Truncated,
+    /// A tool with every argument, but shorter descriptions.
+    Terse,
+    /// Changed so that the request is well-formed for this model.
+    Rewritten,
+    /// Only its name is sent.
+    Named,
+    Summarised,
+    /// An old message, stood in for by a digest written without a model.
+    Digested,
+    /// Left out to fit.
+    Omitted,
+    /// The profile or the session does not allow it.
+    Excluded,
+    /// Listed, but not found.
+    Missing,
+}
+
+impl Outcome {
+    /// Whether the model gets it in a form that it can use.
+    pub fn is_sent(self) -> bool {
+        matches!(
+            self,
+            Self::Included | Self::Added | Self::Truncated | Self::Terse | Self::Rewritten
+        )
+    }
+
+    /// Whether something that the model may use was lost to a limit.
+    pub fn is_cut(self) -> bool {
+        matches!(
+            self,
+            Self::Truncated
+                | Self::Terse
+                | Self::Named
+                | Self::Summarised
+                | Self::Digested
+                | Self::Omitted
+        )
+    }
+}

@@ -1,0 +1,4 @@
+//! The core, through its public API.
+#![cfg(test)]
+
+mod fit;
