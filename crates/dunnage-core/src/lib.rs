@@ -1,1 +1,26 @@
+//! The pure core of Dunnage: no files, no network, no clock.
+//!
+//! A [`wire::Dialect`] reads a request, and a [`draft::Draft`] takes it apart. [`fit::fit`] applies a
+//! [`policy::Policy`] to the draft, measuring with a [`count::Counter`], and gives back a request
+//! that fits together with a [`report::Report`] of every decision.
+#![warn(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod count;
+pub mod draft;
+pub mod fit;
+pub mod harness;
+pub mod json;
+mod memo;
+pub mod outline;
+pub mod policy;
+pub mod rank;
+pub mod report;
+pub mod request;
+pub mod skill;
+pub mod wire;
+
+/// Compiles a regular expression that is written in this crate's source.
+#[expect(clippy::expect_used, reason = "every pattern is a literal that a test runs")]
+fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("a valid pattern")
+}
