@@ -161,14 +161,14 @@ impl<'a> Fitting<'a> {
     }
 
     /// `fitted` with no way back on offer, so that the model has to answer with what it has.
-pub fn without_ways_back(&self, fitted: Fitted<'a>) -> Fitted<'a> {
-    let mut epoch = fitted.epoch.clone();
-    epoch.fixed.no_ways_back = true;
-    epoch.history.without_reasoning = 0..self.history.len();
-    self.if_it_fits(epoch).map_or(fitted, |attempt| self.finish(attempt, None))
-}
+    pub fn without_ways_back(&self, fitted: Fitted<'a>) -> Fitted<'a> {
+        let mut epoch = fitted.epoch.clone();
+        epoch.fixed.no_ways_back = true;
+        epoch.history.without_reasoning = 0..self.history.len();
+        self.if_it_fits(epoch).map_or(fitted, |attempt| self.finish(attempt, None))
+    }
 
-fn check_forced_tool(&self) -> Result<(), FitError> {
+    fn check_forced_tool(&self) -> Result<(), FitError> {
         let mut allowed = self.fixed.allowed_tools();
         let tool = match &self.draft.request.tool_choice {
             Some(ToolChoice::Named(name))

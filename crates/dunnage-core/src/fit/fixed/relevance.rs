@@ -28,14 +28,20 @@ impl Fixed<'_> {
     }
 
     /// Positions in [`Self::candidate_texts`] with their scores, best first.
-    pub(in crate::fit) fn rank(&self, query: &str, likeness: &[f32], basis: &str) -> Vec<(usize, f32)> {
+    pub(in crate::fit) fn rank(
+        &self,
+        query: &str,
+        likeness: &[f32],
+        basis: &str,
+    ) -> Vec<(usize, f32)> {
         static INDEXES: LazyLock<Memo<Arc<Index>>> = LazyLock::new(|| Memo::new(16));
         let key = self
             .candidates()
             .flat_map(|item| self.key(&self.items[item]).to_le_bytes())
             .chain(basis.bytes());
-        let index = INDEXES.get(&key.collect::<Vec<u8>>(), || Arc::new(self.candidate_texts().iter().collect()));
-index.search_with(query, likeness)
+        let index = INDEXES
+            .get(&key.collect::<Vec<u8>>(), || Arc::new(self.candidate_texts().iter().collect()));
+        index.search_with(query, likeness)
     }
 
     /// The items that a ranking names, best first.

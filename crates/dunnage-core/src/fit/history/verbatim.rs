@@ -55,8 +55,7 @@ impl History<'_> {
     /// From the first `covers` messages, up to `tokens`: instructions first, then newest first.
     pub(super) fn verbatim(&self, covers: usize, spared: &[usize], tokens: usize) -> String {
         // Every epoch looks at the whole past again, and most of it has nothing to keep.
-        static SPANS: LazyLock<Memo<Arc<[Span]>>> =
-            LazyLock::new(|| Memo::new(50_000));
+        static SPANS: LazyLock<Memo<Arc<[Span]>>> = LazyLock::new(|| Memo::new(50_000));
 
         let mut found: Vec<(Worth, usize, Range<usize>)> = Vec::new();
         let words = |position: usize| {
