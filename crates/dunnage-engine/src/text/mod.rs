@@ -43,6 +43,13 @@ pub fn read(path: &Path) -> Result<String, TextError> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
+pub fn read_if_present(path: &Path) -> Result<Option<String>, TextError> {
+    match read(path) {
+        Err(error) if error.is_not_found() => Ok(None),
+        read => read.map(Some),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,0 +1,228 @@
+//! Every setting, as it is written. A field here is parsed, checked and published in the schema,
+//! with its comment as the description.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::values::{
+    Allowed, Count, Flag, PrimaryModel, Template, WorkspaceFile, misplaced_profile,
+};
+
+/// Every group of settings is spelt in camelCase, is optional, and refuses unknown keys.
+macro_rules! groups {
+    ($($group:item)*) => {$(
+        #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+        #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+        $group
+    )*};
+}
+
+groups! {
+    /// The settings of Dunnage.
+    #[schemars(title = "Dunnage config")]
+    pub struct Settings {
+        /// Where editors find this schema.
+        #[serde(rename = "$schema")]
+        pub schema: Option<String>,
+        pub models: Models,
+        /// The folder with AGENTS.md, SOUL.md and the other workspace files.
+        pub workspace: Option<Template>,
+        pub agents: Agents,
+        /// The most characters of one workspace file that a prompt holds. Default: 20000.
+        pub bootstrap_max_chars: Option<Count>,
+        /// The most characters of all workspace files together. Default: 60000.
+        pub bootstrap_total_max_chars: Option<Count>,
+        /// Tools by name, beside the built-in bash, read_file and write_file.
+        pub tools: IndexMap<String, ToolSettings>,
+        pub skills: SkillSettings,
+        pub memory: Memory,
+        pub compaction: Compaction,
+        pub sandbox: Sandbox,
+        pub store: Store,
+        pub gateway: Gateway,
+    }
+
+    pub struct Models {
+        /// The alias to use when none is named. Default: OpenClaw's primary model, else the first.
+        pub default: Option<String>,
+        /// openai, anthropic, openrouter and ollama are known without an entry.
+        pub providers: IndexMap<String, Provider>,
+        pub aliases: IndexMap<String, AliasSettings>,
+    }
+
+    pub struct Provider {
+        pub base_url: Option<Template>,
+        /// Needed only when a request is really sent.
+        pub api_key: Option<Template>,
+        /// openai-completions (the default), openai-responses, anthropic-messages or ollama.
+        pub api: Option<String>,
+        /// Sent with every request.
+        pub headers: IndexMap<String, Template>,
+        /// Facts about the provider's models.
+        pub models: Vec<ModelEntry>,
+    }
+
+    pub struct ModelEntry {
+        pub id: String,
+        /// Takes the place of the provider's api for this model.
+        pub api: Option<String>,
+        pub context_window: Option<Count>,
+        pub max_tokens: Option<Count>,
+    }
+
+    pub struct AliasSettings {
+        pub provider: Option<String>,
+        /// The name that the provider knows the model by.
+        pub model: Option<String>,
+        /// In tokens. Default: the provider's model entry, else the catalogue.
+        pub context_window: Option<Count>,
+        /// The longest reply, in tokens.
+        pub max_tokens: Option<Count>,
+        /// o200k_base, cl100k_base, a Hugging Face model id, or a folder with tokenizer.json.
+        pub tokenizer: Option<String>,
+        /// Whether the gateway adds the workspace to a plain client's requests. Default: false.
+        pub inject_workspace: Flag,
+        /// What the model is sent. Without it: everything, as far as it fits.
+        pub context_profile: Option<ContextProfile>,
+    }
+
+    pub struct ContextProfile {
+        /// Files, or single sections as "AGENTS.md#Red Lines". Default: the default files.
+        pub workspace_files: Option<Vec<WorkspaceFile>>,
+        /// Default: true.
+        pub tools: Option<Allowed>,
+        /// Default: true, unless tools is false.
+        pub skills: Option<Allowed>,
+        /// Recall. Default: true, unless tools is false and MEMORY.md is not listed.
+        pub memory: Option<Flag>,
+        /// A cap on instructions, skills and tools together.
+        pub max_prompt_tokens: Option<Count>,
+    }
+
+    pub struct Agents {
+        pub defaults: AgentDefaults,
+        /// Agents by id.
+        pub entries: IndexMap<String, Agent>,
+        /// Agents that each carry their id.
+        pub list: Vec<Agent>,
+    }
+
+    pub struct AgentDefaults {
+        pub workspace: Option<Template>,
+        pub model: Option<PrimaryModel>,
+        /// Aliases in OpenClaw's form, by "provider/model".
+        pub models: IndexMap<String, OpenClawAlias>,
+        /// The only skills that an agent may use, unless it lists its own.
+        pub skills: Option<Allowed>,
+        pub bootstrap_max_chars: Option<Count>,
+        pub bootstrap_total_max_chars: Option<Count>,
+    }
+
+    pub struct OpenClawAlias {
+        pub alias: Option<String>,
+        #[serde(deserialize_with = "misplaced_profile")]
+        #[schemars(skip)]
+        pub context_profile: (),
+    }
+
+    pub struct Agent {
+        pub id: Option<String>,
+        pub workspace: Option<Template>,
+        /// The only skills that this agent may use.
+        pub skills: Option<Allowed>,
+    }
+
+    pub struct ToolSettings {
+        /// Tells the model what the tool is for.
+        pub description: String,
+        /// The JSON Schema of the arguments. Default: no arguments.
+        pub parameters: Option<Map<String, Value>>,
+        /// A program and its arguments. The call's arguments arrive as JSON on standard input.
+        pub command: Vec<String>,
+    }
+
+    pub struct SkillSettings {
+        pub load: SkillLoading,
+        /// Settings of single skills, by name.
+        pub entries: IndexMap<String, SkillEntry>,
+    }
+
+    pub struct SkillLoading {
+        /// More folders of skills, searched last.
+        pub extra_dirs: Vec<Template>,
+    }
+
+    pub struct SkillEntry {
+        /// Default: true.
+        pub enabled: Option<Flag>,
+        /// Meets the skill's requirement for its primaryEnv.
+        pub api_key: Option<Template>,
+        /// Meets the skill's requirements for these variables.
+        pub env: IndexMap<String, Template>,
+    }
+
+    pub struct Memory {
+        /// The most tokens recalled for one message. Default: 500.
+        pub max_tokens: Option<Count>,
+        /// Sessions that count as private, such as "group:family".
+        pub share_with: Vec<String>,
+    }
+
+    pub struct Compaction {
+        /// The alias that writes summaries. Default: the conversation's own.
+        pub model: Option<String>,
+    }
+
+    pub struct Sandbox {
+        /// Whether the shell may use the network. Default: false.
+        pub network: Flag,
+        /// More paths that tools may read.
+        pub read: Vec<Template>,
+        /// More paths that tools may write.
+        pub write: Vec<Template>,
+    }
+
+    pub struct Store {
+        /// Default: SQLite, in the data folder.
+        pub url: Option<Template>,
+        /// How long the gateway keeps its rows. Transcripts never expire. Default: 30.
+        pub keep_days: Option<Count>,
+    }
+
+    pub struct Gateway {
+        /// Default: 127.0.0.1:8787.
+        pub listen: Option<Template>,
+        /// The keys that clients may present. Needed for any address but loopback.
+        pub keys: Vec<Template>,
+        /// The key that also reaches the owner's private session.
+        pub owner_key: Option<Template>,
+    }
+}
+
+impl Settings {
+    pub fn json_schema() -> Value {
+        schemars::schema_for!(Self).to_value()
+    }
+}
+
+impl Agents {
+    pub fn get(&self, id: &str) -> Option<&Agent> {
+        let listed = self.list.iter().filter_map(|agent| Some((agent.id.as_ref()?, agent)));
+        let mut agents = self.entries.iter().chain(listed);
+        agents.find(|(name, _)| name.eq_ignore_ascii_case(id)).map(|(_, agent)| agent)
+    }
+}
+
+impl Memory {
+    pub fn budget(&self) -> usize {
+        self.max_tokens.map_or(500, |tokens| tokens.0)
+    }
+}
+
+impl Store {
+    pub fn days_kept(&self) -> usize {
+        self.keep_days.map_or(30, |days| days.0)
+    }
+}

@@ -1,0 +1,11 @@
+//! One module for each command.
+
+pub(crate) mod config;
+
+use crate::cli::{Cli, Command};
+
+pub(crate) fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
+    match command {
+        Command::Config(command) => config::run(&global, command),
+    }
+}
