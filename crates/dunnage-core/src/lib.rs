@@ -14,6 +14,7 @@ mod memo;
 pub mod outline;
 pub mod policy;
 pub mod rank;
+pub mod reply;
 pub mod report;
 pub mod request;
 pub mod skill;

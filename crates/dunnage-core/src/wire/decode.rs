@@ -7,11 +7,9 @@ use serde::Deserializer;
 use serde::de::{DeserializeOwned, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Dialect, WireError, anthropic, chat, responses};
+use super::{BYTE_ORDER_MARK, Dialect, WireError, anthropic, chat, responses};
 use crate::json::{Fields, Json, Take};
 use crate::request::{Content, Message, Part, Request, Role, SystemBlock};
-
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 impl Dialect {
     /// Splits a body in one pass. The messages share its bytes and are parsed on demand.

@@ -1,8 +1,9 @@
 //! The providers' dialects.
 //!
 //! [`Dialect::decode_request`] splits a body into a [`Request`](crate::request::Request) that shares
-//! its bytes, and [`Dialect::encode_request`] writes one for any dialect. What is common to the three
-//! is in the files of this folder; each dialect's own shapes are in its sub-folder.
+//! its bytes, and [`Dialect::encode_request`] writes one for any dialect. A [`Reader`] turns a reply
+//! into events, and a [`Relay`] writes them for a client. Each dialect's own shapes are in the folder
+//! of its name.
 
 mod anthropic;
 mod chat;
@@ -10,6 +11,7 @@ mod decode;
 mod encode;
 mod error;
 mod options;
+mod reply;
 mod responses;
 mod tools;
 mod turns;
@@ -17,10 +19,13 @@ mod turns;
 use std::fmt;
 
 pub use error::WireError;
+pub use reply::{MAX_FRAME_BYTES, MAX_REPLY_BYTES, Piece, Reader, Relay};
 use serde::{Deserialize, Serialize};
 
 use crate::json::Json;
 use crate::request::{Part, Source};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A provider's wire format, by the name that `api` gives it in a config.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

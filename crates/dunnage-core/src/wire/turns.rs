@@ -1,10 +1,12 @@
 //! Sorts a history into what can be copied and what must be rebuilt.
 
+use std::sync::LazyLock;
+
 use serde_json::Value;
 
 use super::{Dialect, WireError};
 use crate::json::{Fields, Json, Object};
-use crate::request::{Content, Part, Request, Role};
+use crate::request::{Content, Part, Request, Role, ToolResult};
 
 /// Fields of a message that a provider wrote for the client, and that no model reads.
 const BOOKKEEPING: [&str; 5] =
@@ -97,6 +99,14 @@ impl Dialect {
             _ => Err(self.cannot_say("a call, a result or reasoning inside a tool result")),
         }
     }
+}
+
+/// What a result says in OpenAI's dialects, where only words can tell that an Anthropic client
+/// flagged it as an error.
+pub(super) fn flagged<'a>(result: &'a ToolResult, request: &Request) -> Vec<&'a Part> {
+    static FLAG: LazyLock<Part> = LazyLock::new(|| Part::Text("Error:".into()));
+    let is_flagged = result.is_error && request.origin == Some(Dialect::Anthropic);
+    is_flagged.then(|| &*FLAG).into_iter().chain(&result.parts).collect()
 }
 
 /// The text of the parts, a line apart, if they are nothing else.

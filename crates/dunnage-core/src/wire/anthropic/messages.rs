@@ -2,6 +2,7 @@ use std::collections::HashMap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::writer::call_block;
 use crate::json::{Encode, Fields, Json, Object, Take};
 use crate::request::{Call, Content, Image, Part, Reasoning, Request, SystemBlock, ToolResult};
 use crate::wire::Dialect::Anthropic;
@@ -27,7 +28,7 @@ pub(crate) fn decode_message(json: &Json) -> Option<Content> {
     Some(Content { role, parts, cache, rest })
 }
 
-fn decode_block(kind: &str, mut fields: Fields, block: &Json) -> Option<Part> {
+pub(super) fn decode_block(kind: &str, mut fields: Fields, block: &Json) -> Option<Part> {
     Some(match kind {
         "tool_use" => Part::Call(Call {
             id: fields.take_text("id")?,
@@ -112,10 +113,7 @@ fn encode_block<'a>(part: &'a Part, ids: &mut CallIds<'a>) -> Result<Json, WireE
     Ok(Json::from(match part {
         Part::Text(text) => Object::typed("text").set("text", text),
         Part::Image(image) => Object::typed("image").set("source", image_source(&image.url)),
-        Part::Call(call) => Object::typed("tool_use")
-            .set("id", ids.of_call(&call.id))
-            .set("name", &call.name)
-            .set("input", input(call)),
+        Part::Call(call) => call_block(&ids.of_call(&call.id), &call.name, input(call)),
         Part::Result(result) => {
             let is_said =
                 |part: &&Part| !matches!(part, Part::Text(text) if text.trim().is_empty());

@@ -4,7 +4,7 @@ use crate::wire::Dialect::Chat;
 use crate::wire::WireError;
 use crate::wire::decode::{arguments, parts, role_named};
 use crate::wire::encode::{Conversation, system_content};
-use crate::wire::turns::{Rebuilt, Turn, mark_cached, plain_text};
+use crate::wire::turns::{Rebuilt, Turn, flagged, mark_cached, plain_text};
 
 /// Where compatible servers put a model's reasoning. OpenAI itself has no such field.
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_details"];
@@ -106,7 +106,8 @@ fn encode_turn(
                 // A tool message holds only text, unless the client knows its server better.
                 let stays =
                     |part: &&Part| request.origin == Some(Chat) || !matches!(part, Part::Image(_));
-                let (kept, images): (Vec<_>, Vec<_>) = result.parts.iter().partition(stays);
+                let (kept, images): (Vec<_>, Vec<_>) =
+                    flagged(result, request).into_iter().partition(stays);
                 said.extend(images);
                 results.push((result, kept));
             }
@@ -130,7 +131,7 @@ fn encode_turn(
     Ok(())
 }
 
-fn encode_call(call: &Call) -> Object {
+pub(super) fn encode_call(call: &Call) -> Object {
     let function =
         Object::new().set("name", &call.name).set("arguments", call.arguments_or_empty_object());
     Object::new().set("id", &call.id).set("type", "function").set("function", function)

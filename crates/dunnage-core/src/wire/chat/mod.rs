@@ -1,8 +1,12 @@
 //! OpenAI's chat completions, and the many servers that copy them.
 
 mod messages;
+mod reader;
+mod writer;
 
 pub(super) use messages::{decode_message, encode_conversation};
+pub(super) use reader::ReplyDecoder;
+pub(super) use writer::{StreamEncoder, encode_reply};
 
 /// Every compatible server takes `max_tokens`, but OpenAI's o-series and GPT-5 onwards refuse it.
 pub(super) fn limit_field(model: &str) -> &'static str {

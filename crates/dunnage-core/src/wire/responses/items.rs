@@ -4,7 +4,7 @@ use crate::wire::Dialect::Responses;
 use crate::wire::WireError;
 use crate::wire::decode::{arguments, parts, role_named};
 use crate::wire::encode::{Conversation, system_text};
-use crate::wire::turns::{Rebuilt, Turn, plain_text};
+use crate::wire::turns::{Rebuilt, Turn, flagged, plain_text};
 
 pub(crate) fn decode_item(json: &Json) -> Option<Content> {
     if let Some(text) = json.text() {
@@ -86,7 +86,7 @@ pub(crate) fn encode_conversation(request: &Request) -> Result<Conversation, Wir
             for turn in Responses.turns(request)? {
                 match turn {
                     Turn::Copied(json) => items.push(json.clone()),
-                    Turn::Rebuilt(turn) => encode_turn(turn, &mut items)?,
+                    Turn::Rebuilt(turn) => encode_turn(turn, request, &mut items)?,
                 }
             }
         }
@@ -97,11 +97,17 @@ pub(crate) fn encode_conversation(request: &Request) -> Result<Conversation, Wir
     })
 }
 
-fn encode_turn(turn: Rebuilt<'_>, items: &mut Vec<Json>) -> Result<(), WireError> {
+fn encode_turn(
+    turn: Rebuilt<'_>,
+    request: &Request,
+    items: &mut Vec<Json>,
+) -> Result<(), WireError> {
     let Rebuilt { role, mut parts, mut rest, .. } = turn;
     let is_custom = rest.take("type").is_some();
     let (call_type, arguments) =
         if is_custom { ("custom_tool_call", "input") } else { ("function_call", "arguments") };
+    // What Dunnage writes is not stored, so reasoning that is only an id would name nothing.
+    parts.retain(|part| request.origin == Some(Responses) || !is_only_stored(part));
     parts.sort_by_key(|part| !matches!(part, Part::Result(_)));
     for run in parts.chunk_by(|a, b| is_content(a) && is_content(b)) {
         items.push(match run[0] {
@@ -113,7 +119,7 @@ fn encode_turn(turn: Rebuilt<'_>, items: &mut Vec<Json>) -> Result<(), WireError
                 .into(),
             Part::Result(result) => Object::typed(&format!("{call_type}_output"))
                 .set("call_id", &result.call_id)
-                .set("output", encode_content(&result.parts.iter().collect::<Vec<_>>(), role)?)
+                .set("output", encode_content(&flagged(result, request), role)?)
                 .extend(&rest)
                 .into(),
             Part::Reasoning(Reasoning { source: Some(source), .. }) => source.json.clone(),
@@ -124,6 +130,11 @@ fn encode_turn(turn: Rebuilt<'_>, items: &mut Vec<Json>) -> Result<(), WireError
         });
     }
     Ok(())
+}
+
+fn is_only_stored(part: &Part) -> bool {
+    let Part::Reasoning(Reasoning { source: Some(source), .. }) = part else { return false };
+    source.json.fields().is_none_or(|mut item| item.take("encrypted_content").is_none())
 }
 
 /// Whether a part goes inside a message, rather than being an item.
