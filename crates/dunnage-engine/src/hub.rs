@@ -125,11 +125,8 @@ fn cause(error: reqwest::Error) -> String {
 }
 
 fn save(folder: &Path, file: &str, bytes: &[u8]) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     let path = folder.join(file);
-    builder.recursive(true).create(path.parent().unwrap_or(folder))?;
+    crate::owner_only::create_folder(path.parent().unwrap_or(folder))?;
     let mut partial = tempfile::NamedTempFile::new_in(folder)?;
     io::Write::write_all(&mut partial, bytes)?;
     partial.persist(path)?;

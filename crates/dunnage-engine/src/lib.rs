@@ -3,6 +3,7 @@
 
 pub mod config;
 pub mod hub;
+mod owner_only;
 pub mod provider;
 pub mod secret;
 pub mod session;
@@ -10,5 +11,6 @@ pub mod store;
 mod syntax;
 pub mod text;
 pub mod tokenizer_files;
+pub mod tools;
 pub mod validate;
 pub mod workspace;

@@ -24,6 +24,10 @@ impl Env {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+
     pub fn user_home(&self) -> Option<&Path> {
         self.get("HOME").or_else(|| self.get("USERPROFILE")).map(Path::new)
     }

@@ -23,6 +23,7 @@ use tokio::sync::OnceCell;
 pub use transcript::{Conversation, Overview, StoredMessage};
 pub use transfer::Imported;
 
+use crate::config::{Config, ConfigError};
 use crate::secret::Secret;
 
 /// A handle to the store. It connects on first use, and clones share their connections.
@@ -33,6 +34,12 @@ pub struct Store {
 }
 
 impl Store {
+    /// The store that the config names.
+    pub fn open(config: &Config) -> Result<Self, ConfigError> {
+        let url = config.settings.store.url.as_ref().map(|url| config.secret(url)).transpose()?;
+        Ok(Self::new(&config.data_dir(), url))
+    }
+
     /// The PostgreSQL database at `url` or, without one, a SQLite file in `data_dir`.
     pub fn new(data_dir: &Path, url: Option<Secret>) -> Self {
         let backend =

@@ -29,8 +29,13 @@ impl TextError {
 
 /// The text of a file, without a BOM and with every line ended by `\n`.
 pub fn read(path: &Path) -> Result<String, TextError> {
+    read_from(File::open(path), path)
+}
+
+/// As [`read`], from a file that the caller opened.
+pub(crate) fn read_from(opened: io::Result<impl Read>, path: &Path) -> Result<String, TextError> {
     let mut bytes = Vec::new();
-    File::open(path)
+    opened
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|cause| TextError::Io { path: path.to_owned(), cause })?;
     if bytes.len() as u64 > MAX_BYTES {

@@ -8,9 +8,8 @@ use serde::Serialize;
 use dunnage_core::policy::{Selection, glob_matches};
 
 use crate::config::{Alias, Breadth, Config, ConfigError, TokenizerSpec, nearest};
+use crate::tools;
 use crate::workspace::{DEFAULT_FILES, Skills, SkipReason, Workspace};
-
-const BUILT_IN_TOOLS: [&str; 3] = ["bash", "read_file", "write_file"];
 
 #[derive(Debug, Serialize)]
 pub struct Validation {
@@ -78,8 +77,8 @@ pub fn validate(config: &Config, agent: &str) -> Result<Validation, ConfigError>
     config.alias(None)?;
     let workspace = Workspace::open(config, agent)?;
     let skills = workspace.skills();
-    let tools: Vec<&str> =
-        BUILT_IN_TOOLS.into_iter().chain(config.tools.keys().map(String::as_str)).collect();
+    let definitions = tools::definitions(config);
+    let tools: Vec<&str> = definitions.iter().map(|tool| &*tool.name).collect();
     let skill_names: Vec<&str> = (skills.usable.iter().map(|skill| &*skill.name))
         .chain(skills.skipped.iter().map(|skill| &*skill.name))
         .collect();

@@ -46,6 +46,8 @@ pub struct Files {
 pub struct File {
     /// A default file's usual spelling, or else the path as it is listed.
     pub name: String,
+    /// Where it really is, with links followed.
+    pub path: PathBuf,
     pub outline: Arc<Outline>,
     /// The owner's memory, which only a private session may see.
     pub private: bool,
@@ -109,7 +111,7 @@ impl Workspace {
     pub fn file(&self, name: &str) -> Result<Option<File>, WorkspaceError> {
         let Some(found) = self.locator.find(name)? else { return Ok(None) };
         let outline = self.outlines.get(&found.path, Outline::parse)?;
-        Ok(Some(File { name: name.to_owned(), outline, private: found.private }))
+        Ok(Some(File { name: name.to_owned(), path: found.path, outline, private: found.private }))
     }
 
     /// A skill that is broken, or whose needs are not met, is set aside without harming the rest.
