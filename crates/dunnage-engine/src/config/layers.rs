@@ -111,9 +111,7 @@ fn in_plain_words(expected: &str) -> &str {
     match expected {
         "a sequence" => "a list, such as [one, two]",
         "a string" => "text, in quotes if it looks like a number",
-        _ if expected == "a map" || expected.starts_with("struct ") => {
-            "'name: value' pairs, with a space after each colon"
-        }
+        "a map" => "'name: value' pairs, with a space after each colon",
         _ => expected,
     }
 }

@@ -1,23 +1,51 @@
 //! Every setting, as it is written. A field here is parsed, checked and published in the schema,
 //! with its comment as the description.
 
+use std::fmt;
+use std::marker::PhantomData;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::values::{
     Allowed, Count, Flag, PrimaryModel, Template, WorkspaceFile, misplaced_profile,
 };
 
-/// Every group of settings is spelt in camelCase, is optional, and refuses unknown keys.
+/// Every group of settings is spelt in camelCase, is optional, and refuses unknown keys. It is read
+/// from a map alone: left to itself, serde would take `contextProfile: []` for an empty profile.
 macro_rules! groups {
-    ($($group:item)*) => {$(
+    ($($(#[$meta:meta])* pub struct $name:ident $fields:tt)*) => {$(
         #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-        #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-        $group
+        #[serde(remote = "Self", default, deny_unknown_fields, rename_all = "camelCase")]
+        #[schemars(!remote)]
+        $(#[$meta])*
+        pub struct $name $fields
+
+        impl<'de> Visitor<'de> for Group<$name> {
+            type Value = $name;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a map")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<$name, A::Error> {
+                $name::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_map(Group::<Self>(PhantomData))
+            }
+        }
     )*};
 }
+
+struct Group<T>(PhantomData<T>);
 
 groups! {
     /// The settings of Dunnage.

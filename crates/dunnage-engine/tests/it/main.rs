@@ -1,5 +1,10 @@
 //! Tests of the engine through its public interface.
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "helpers of tests fail by panicking")]
 
+mod config;
+mod home;
+mod shared_configs;
 mod store;
 mod tools;
+mod tokenizer_files;
+mod workspace;

@@ -1,0 +1,6 @@
+//! The built binary, as a user runs it.
+#![cfg(test)]
+
+mod config_mistakes;
+mod config_validate;
+mod support;
