@@ -69,7 +69,8 @@ impl SyntaxError {
 
     fn new(line: usize, message: &str) -> Self {
         let problem = message.split(" at line ").next().unwrap_or(message);
-        Self { line, problem: problem.to_owned() }
+        // What stands between backticks is quoted from the text, and may be a key.
+        Self { line, problem: problem.split('`').step_by(2).collect::<String>().replace("  ", " ") }
     }
 }
 

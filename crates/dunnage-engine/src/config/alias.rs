@@ -190,7 +190,9 @@ fn add_reference(aliases: &mut IndexMap<String, AliasSettings>, name: &str, refe
     let Some((provider, model)) = reference.split_once('/') else { return };
     if provider != OURSELVES && model != "*" {
         let alias = aliases.entry(name.to_owned()).or_default();
-        alias.provider.get_or_insert_with(|| provider.to_owned());
+        if alias.model.as_ref().is_none_or(|own| !own.contains('/')) {
+            alias.provider.get_or_insert_with(|| provider.to_owned());
+        }
         alias.model.get_or_insert_with(|| model.to_owned());
     }
 }

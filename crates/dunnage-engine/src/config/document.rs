@@ -165,7 +165,7 @@ impl Loader<'_> {
     }
 }
 
-/// Lays `over` on `base`: maps merge, and anything else replaces.
+/// Lays `over` on `base`: maps merge, a key with no value changes nothing, and the rest replaces.
 pub(super) fn merge(base: &mut Value, over: Value) {
     match (base, over) {
         (Value::Object(base), Value::Object(over)) => {
@@ -173,6 +173,7 @@ pub(super) fn merge(base: &mut Value, over: Value) {
                 merge(base.entry(key).or_insert(Value::Null), value);
             }
         }
+        (_, Value::Null) => {}
         (base, over) => *base = over,
     }
 }

@@ -29,7 +29,7 @@ impl Env {
     }
 
     pub fn user_home(&self) -> Option<&Path> {
-        self.get("HOME").or_else(|| self.get("USERPROFILE")).map(Path::new)
+        self.get("HOME").map(Path::new)
     }
 
     pub(super) fn add_dotenv(&mut self, file: &Path, text: &str) -> Result<(), ConfigError> {

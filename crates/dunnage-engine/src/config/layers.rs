@@ -42,10 +42,7 @@ impl Layers {
             self.own.as_ref().map(|document| document.value.clone()),
         ];
         let mut merged = Value::Object(Map::new());
-        for mut layer in layers.into_iter().flatten().filter(|layer| !layer.is_null()) {
-            drop_empty_settings(&mut layer);
-            merge(&mut merged, layer);
-        }
+        layers.into_iter().flatten().for_each(|layer| merge(&mut merged, layer));
         serde_path_to_error::deserialize(merged).map_err(|error| self.explain(&error))
     }
 
@@ -100,7 +97,13 @@ fn unknown_setting(key: &str, parent: &[String], known: &str) -> (String, String
     let is_words = key.len() <= 24 && key.chars().all(|c| c.is_alphabetic() || c == '_');
     let shown = is_words || nearest(key, known.iter().copied()).is_some();
     let name = if shown { format!(" '{key}'") } else { String::new() };
-    (format!("unknown setting{name} in {}", describe(parent)), choose(key, &known))
+    let hint = match key.split_once([':', '=', ' ']) {
+        Some((name, _)) if known.contains(&name) => {
+            format!("Put a space after the colon: '{name}: …'")
+        }
+        _ => choose(key, &known),
+    };
+    (format!("unknown setting{name} in {}", describe(parent)), hint)
 }
 
 fn describe(path: &[String]) -> String {
@@ -136,14 +139,5 @@ fn take(value: &Value, patterns: &[&[&str]]) -> Value {
         }
         Value::Array(items) => items.iter().filter_map(|item| child("", item)).collect(),
         _ => value.clone(),
-    }
-}
-
-/// A key with nothing after it says nothing. In a tool's JSON Schema, `null` is a value.
-fn drop_empty_settings(value: &mut Value) {
-    if let Value::Object(map) = value {
-        map.retain(|_, child| !child.is_null());
-        let settings = map.iter_mut().filter(|(key, _)| *key != "parameters");
-        settings.for_each(|(_, child)| drop_empty_settings(child));
     }
 }

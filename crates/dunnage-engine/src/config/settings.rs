@@ -12,18 +12,22 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::values::{
-    Allowed, Count, Flag, PrimaryModel, Template, WorkspaceFile, misplaced_profile,
+    Allowed, Count, Flag, MisplacedProfile, PrimaryModel, Template, WorkspaceFile,
 };
 
 /// Every group of settings is spelt in camelCase, is optional, and refuses unknown keys. It is read
 /// from a map alone: left to itself, serde would take `contextProfile: []` for an empty profile.
 macro_rules! groups {
-    ($($(#[$meta:meta])* pub struct $name:ident $fields:tt)*) => {$(
+    ($($(#[$meta:meta])* pub struct $name:ident {
+        $($(#[$field_meta:meta])* pub $field:ident: $type:ty,)*
+    })*) => {$(
         #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
         #[serde(remote = "Self", default, deny_unknown_fields, rename_all = "camelCase")]
         #[schemars(!remote)]
         $(#[$meta])*
-        pub struct $name $fields
+        pub struct $name {
+            $($(#[$field_meta])* #[serde(deserialize_with = "or_default")] pub $field: $type,)*
+        }
 
         impl<'de> Visitor<'de> for Group<$name> {
             type Value = $name;
@@ -46,6 +50,13 @@ macro_rules! groups {
 }
 
 struct Group<T>(PhantomData<T>);
+
+/// A key with nothing after it, as when all under it is commented out, is a key left out.
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
 
 groups! {
     /// The settings of Dunnage.
@@ -150,9 +161,8 @@ groups! {
 
     pub struct OpenClawAlias {
         pub alias: Option<String>,
-        #[serde(deserialize_with = "misplaced_profile")]
         #[schemars(skip)]
-        pub context_profile: (),
+        pub context_profile: Option<MisplacedProfile>,
     }
 
     pub struct Agent {

@@ -133,8 +133,13 @@ setting_value!(
 );
 
 /// Refuses a profile where OpenClaw would refuse it too, rather than leave it without effect.
-pub(super) fn misplaced_profile<'de, D: Deserializer<'de>>(_: D) -> Result<(), D::Error> {
-    Err(D::Error::custom(
-        "OpenClaw does not allow this key here\nMove it to models.aliases.ALIAS in config.yaml",
-    ))
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MisplacedProfile {}
+
+impl<'de> Deserialize<'de> for MisplacedProfile {
+    fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Err(D::Error::custom(
+            "OpenClaw does not allow this key here\nMove it to models.aliases.ALIAS in config.yaml",
+        ))
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
@@ -47,19 +48,11 @@ impl Facts {
     }
 
     /// The change time, unlike the modification time, is one that `cp -p` cannot put back.
-    #[cfg(unix)]
     fn of(metadata: &Metadata) -> Self {
-        use std::os::unix::fs::MetadataExt;
         let since_epoch = Duration::from_secs(metadata.ctime().unsigned_abs())
             + Duration::from_nanos(metadata.ctime_nsec().unsigned_abs());
         let changed = SystemTime::UNIX_EPOCH + since_epoch;
         Self { len: metadata.len(), inode: metadata.ino(), changed }
-    }
-
-    #[cfg(not(unix))]
-    fn of(metadata: &Metadata) -> Self {
-        let changed = metadata.modified().unwrap_or_else(|_| SystemTime::now());
-        Self { len: metadata.len(), inode: 0, changed }
     }
 }
 

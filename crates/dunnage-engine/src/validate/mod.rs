@@ -3,9 +3,11 @@
 mod files;
 mod prose;
 
-use serde::Serialize;
+use std::collections::BTreeSet;
 
 use dunnage_core::policy::{Selection, glob_matches};
+use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
 
 use crate::config::{Alias, Breadth, Config, ConfigError, TokenizerSpec, nearest};
 use crate::tools;
@@ -103,7 +105,7 @@ pub fn validate(config: &Config, agent: &str) -> Result<Validation, ConfigError>
     findings.extend(without_profile(config.aliases()));
     findings.extend(conflicting_profiles(config.aliases()));
     findings.extend(broken_skills(config, &skills));
-    let findings = indexmap::IndexSet::<Finding>::from_iter(findings).into_iter().collect();
+    let findings = IndexSet::<Finding>::from_iter(findings).into_iter().collect();
     Ok(Validation { aliases, findings })
 }
 
@@ -185,7 +187,7 @@ fn without_profile(aliases: &[Alias]) -> Option<Finding> {
 }
 
 fn conflicting_profiles(aliases: &[Alias]) -> Vec<Finding> {
-    let mut by_model = indexmap::IndexMap::<String, Vec<&Alias>>::new();
+    let mut by_model = IndexMap::<String, Vec<&Alias>>::new();
     for alias in aliases {
         by_model.entry(alias.reference()).or_default().push(alias);
     }
@@ -202,7 +204,7 @@ fn conflicting_profiles(aliases: &[Alias]) -> Vec<Finding> {
 
 /// What a profile does, whatever the order and letter case of its lists.
 fn effect(alias: &Alias) -> impl PartialEq {
-    fn as_set(items: &[impl ToString]) -> std::collections::BTreeSet<String> {
+    fn as_set(items: &[impl ToString]) -> BTreeSet<String> {
         items.iter().map(|item| item.to_string().to_lowercase()).collect()
     }
     let selected = |selection: &Selection| match selection {

@@ -1,5 +1,6 @@
 //! Whether this machine has what a skill says it requires.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use dunnage_core::policy::Selection;
@@ -10,11 +11,8 @@ use crate::config::settings::SkillEntry;
 use crate::config::{Config, Env};
 
 /// The names that skills give to the system that we run on.
-const THIS_SYSTEM: &[&str] = match (cfg!(target_os = "macos"), cfg!(windows)) {
-    (true, _) => &["darwin", "macos", "mac"],
-    (_, true) => &["win32", "windows"],
-    _ => &[std::env::consts::OS],
-};
+const THIS_SYSTEM: &[&str] =
+    if cfg!(target_os = "macos") { &["darwin", "macos", "mac"] } else { &[std::env::consts::OS] };
 
 pub(super) struct Gates {
     env: Env,
@@ -100,15 +98,8 @@ impl std::fmt::Debug for Gates {
     }
 }
 
-#[cfg(unix)]
 fn is_program(path: &Path) -> bool {
-    use std::os::unix::fs::PermissionsExt;
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-}
-
-#[cfg(not(unix))]
-fn is_program(path: &Path) -> bool {
-    ["exe", "cmd", "bat"].iter().any(|extension| path.with_extension(extension).is_file())
 }
 
 /// A list of names, which people also write as one string.

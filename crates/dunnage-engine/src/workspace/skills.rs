@@ -140,22 +140,28 @@ impl<'a> Search<'a> {
             let problem = format!("only its first {MAX_FOLDERS} folders were searched");
             self.skills.skipped.push(broken("skills", &self.location(root), problem));
         }
+        let folders: HashSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
+        let is_nested = |file: &Path| file.ancestors().skip(2).any(|above| folders.contains(above));
         let mut read: Vec<_> =
             files.iter().filter_map(|file| Some((file, self.manifest(file)?))).collect();
         // A copy that kept the name of its original must not take it from the original.
-        read.sort_by_key(|(file, manifest)| {
-            manifest
-                .name
-                .as_ref()
-                .is_some_and(|name| !name.eq_ignore_ascii_case(&folder_name(file)))
+        read.sort_by_cached_key(|(file, manifest)| {
+            let differs = |name: &String| !name.eq_ignore_ascii_case(&folder_name(file));
+            (is_nested(file), manifest.name.as_ref().is_some_and(differs))
         });
         for (file, manifest) in read {
-            self.admit(rank, file, &manifest);
+            let declared = manifest.name.clone().unwrap_or_else(|| folder_name(file));
+            // An earlier root overrides a skill, but two folders side by side are two skills.
+            let name = match self.taken.get(&declared.to_lowercase()) {
+                Some((root, _)) if *root == rank && !is_nested(file) => folder_name(file),
+                _ => declared,
+            };
+            self.admit(rank, name, file, &manifest);
         }
     }
 
     fn walk(&mut self, folder: &Path, depth: usize, files: &mut Vec<PathBuf>) {
-        let stamp = Stamp::take(folder);
+        self.stamps.push((folder.to_owned(), Stamp::take(folder)));
         if self.folders_left == 0 || !self.visited.insert(real(folder)) {
             return;
         }
@@ -167,12 +173,7 @@ impl<'a> Search<'a> {
         if let Some(file) = entries.iter().find(|path| named(path) == "skill.md") {
             self.stamps.push((file.clone(), Stamp::take(file)));
             files.push(file.clone());
-            // What lies inside a skill is its own material.
-            if depth > 0 {
-                return;
-            }
         }
-        self.stamps.push((folder.to_owned(), stamp));
         for entry in entries.iter().filter(|_| depth < MAX_DEPTH) {
             let name = named(entry);
             if !name.as_encoded_bytes().starts_with(b".")
@@ -209,14 +210,8 @@ impl<'a> Search<'a> {
         manifest.map_err(|error| error.to_string())
     }
 
-    fn admit(&mut self, rank: usize, file: &Path, manifest: &Manifest) {
+    fn admit(&mut self, rank: usize, name: String, file: &Path, manifest: &Manifest) {
         let location = self.location(file);
-        let declared = manifest.name.clone().unwrap_or_else(|| folder_name(file));
-        // An earlier root overrides a skill. Within one root, two folders are two skills.
-        let name = match self.taken.get(&declared.to_lowercase()) {
-            Some((root, _)) if *root == rank => folder_name(file),
-            _ => declared,
-        };
         let holder = self.taken.entry(name.to_lowercase()).or_insert((rank, location.clone()));
         let reason = if holder.1 != location {
             Some(SkipReason::Shadowed(holder.1.clone()))

@@ -125,6 +125,14 @@ fn a_key_left_out_of_a_profile_means_its_default() {
 }
 
 #[test]
+fn a_key_with_nothing_under_it_changes_nothing() {
+    let home = openclaw_home();
+    home.write("config.yaml", "tools:\nmemory:\n  maxTokens:\nmodels:\n  providers:\n  # p: {}\n");
+    let config = home.config();
+    assert_eq!((config.settings.memory.budget(), endpoint(&config, "small").is_ok()), (100, true));
+}
+
+#[test]
 fn an_unknown_alias_lists_the_known_and_a_shared_model_is_not_guessed() {
     let config = with_aliases("research: {model: p/m}, chat: {model: p/m}").config();
     let error = |name| config.alias(Some(name)).unwrap_err().to_string();

@@ -5,6 +5,6 @@ mod config;
 mod home;
 mod shared_configs;
 mod store;
-mod tools;
 mod tokenizer_files;
+mod tools;
 mod workspace;

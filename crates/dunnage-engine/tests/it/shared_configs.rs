@@ -46,13 +46,14 @@ fn real_workspaces_load_whole() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn every_real_skill_is_usable_or_gated() {
+fn every_real_skill_is_usable_gated_or_a_copy() {
     let yaml = format!("skills: {{load: {{extraDirs: [{:?}]}}}}", data("skills"));
     let config = Home::with(&[("config.yaml", &yaml)]).config();
     let skills = Workspace::open(&config, "main").unwrap().skills();
     assert_eq!(skills.usable.len() + skills.skipped.len(), 120);
     for skill in &skills.skipped {
-        assert!(matches!(skill.reason, SkipReason::Gated(_)), "{skill:?}");
+        let is_copy = skill.location.ends_with("ai-model-router-v2/skill/SKILL.md");
+        assert!(is_copy || matches!(skill.reason, SkipReason::Gated(_)), "{skill:?}");
     }
     for skill in &skills.usable {
         println!("{} | {}", skill.name, skill.description.chars().take(70).collect::<String>());

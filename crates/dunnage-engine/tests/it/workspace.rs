@@ -110,7 +110,7 @@ fn an_unreadable_file_fails_only_the_models_that_would_be_sent_it() {
 fn the_first_root_wins_and_copies_in_one_root_are_both_kept() {
     let home = Home::with(&[
         ("workspace/skills/group/git/skill.md", &skill("git", "")),
-        ("workspace/skills/group/git/examples/inner/SKILL.md", &skill("inner", "")),
+        ("workspace/skills/group/git/packed/SKILL.md", &skill("git", "")),
         ("workspace/skills/a-copy/SKILL.md", &skill("git", "")),
         ("skills/git/SKILL.md", &skill("git", "")),
         ("team/plain/SKILL.md", "# Plain\n\nHas no front matter."),
@@ -122,6 +122,7 @@ fn the_first_root_wins_and_copies_in_one_root_are_both_kept() {
         "a-copy skills/a-copy/SKILL.md",
         "git skills/group/git/skill.md",
         &format!("plain {}", home.path("team/plain/SKILL.md").display()),
+        "git: skills/group/git/skill.md has the same name",
         "git: skills/group/git/skill.md has the same name",
         "empty: it has no description and no text",
     ];

@@ -14,6 +14,8 @@ fn each_kind_of_mistake_in_an_alias_is_placed_and_explained() {
         ("contextProfle: {}", "Did you mean 'contextProfile'?"),
         ("context_window: 8192", "Did you mean 'contextWindow'?"),
         ("contextProfile: {workspacefiles: []}", "Did you mean 'workspaceFiles'?"),
+        ("contextProfile: {tools:false}", "Put a space after the colon"),
+        ("contextProfile: {minimal}", "Use one of: workspaceFiles, tools,"),
         ("contextWindow: 8k", "Expected a whole number"),
         ("contextWindow: 0", "Expected a whole number"),
         ("contextProfile: minimal", "Expected 'name: value' pairs"),
