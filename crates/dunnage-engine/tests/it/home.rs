@@ -36,6 +36,6 @@ impl Home {
     pub(crate) fn config_with(&self, sources: &Sources, variables: &[(&str, &str)]) -> Config {
         let home = [("HOME", self.0.path().to_str().unwrap())];
         let env: Env = variables.iter().copied().chain(home).collect();
-        Config::load_with(sources, env).unwrap_or_else(|error| panic!("{error}"))
+        Config::load_with(sources, env).unwrap()
     }
 }
