@@ -70,7 +70,13 @@ impl SyntaxError {
     fn new(line: usize, message: &str) -> Self {
         let problem = message.split(" at line ").next().unwrap_or(message);
         // What stands between backticks is quoted from the text, and may be a key.
-        Self { line, problem: problem.split('`').step_by(2).collect::<String>().replace("  ", " ") }
+        let quote =
+            problem.find(" `").zip(problem.rfind("` ")).filter(|(open, close)| open < close);
+        let problem = match quote {
+            Some((open, close)) => [&problem[..open], &problem[close + 1..]].concat(),
+            None => problem.to_owned(),
+        };
+        Self { line, problem }
     }
 }
 

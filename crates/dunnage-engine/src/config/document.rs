@@ -76,6 +76,21 @@ pub(super) fn syntax_of(file: &Path) -> Syntax {
     if extension.starts_with("json") { Syntax::Json5 } else { Syntax::Yaml }
 }
 
+/// A config is often pasted from a web page or a chat, with what cannot be seen there.
+fn syntax_hint(syntax: Syntax, text: &str, line: usize) -> &'static str {
+    let near =
+        |wanted| text.lines().take(line).skip(line.saturating_sub(2)).any(|it| it.contains(wanted));
+    match syntax {
+        _ if near("```") => "Remove the Markdown fence around the config",
+        Syntax::Yaml if near("\u{a0}") => "Replace the no-break spaces on or above that line",
+        Syntax::Yaml => {
+            "Indent with spaces, write each key once, and quote a value that holds ':', '#', '*' or '{'"
+        }
+        Syntax::Json5 if near("“") => "Replace the curly quotes with straight ones",
+        Syntax::Json5 => "Look for a missing comma, quote or bracket on or above that line",
+    }
+}
+
 struct Loader<'a> {
     watched: &'a mut Watched,
     parts: Vec<Part>,
@@ -96,14 +111,7 @@ impl Loader<'_> {
         }
         let syntax = syntax_of(file);
         let value = syntax.parse(&text).map_err(|error| {
-            let hint = match syntax {
-                Syntax::Yaml => {
-                    "Indent with spaces, write each key once, and quote a value that holds ':', \
-                     '#', '*' or '{'"
-                }
-                Syntax::Json5 => "Look for a missing comma, quote or bracket on or above that line",
-            };
-            ConfigError::at(at(error.line), error.problem, hint)
+            ConfigError::at(at(error.line), error.problem, syntax_hint(syntax, &text, error.line))
         })?;
         let part = Part { file: file.to_owned(), text, value, mount: mount.to_vec() };
         let mut value = part.value.clone();

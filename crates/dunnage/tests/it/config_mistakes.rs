@@ -45,6 +45,8 @@ fn mistakes_elsewhere_are_placed_too() {
         ("tools:\n  t:\n    parameters: {city: {type: string}}", ":3: the parameters of tool 't'"),
         ("tools:\n  t:\n    command: ./t.sh --now", ":3: tools.t.command has the wrong kind"),
         ("models:\n\taliases: {}", "config.yaml:2: "),
+        ("```yaml\nmodels: {}\n```", "Remove the Markdown fence"),
+        ("models:\n  default:\u{a0}a\n  aliases: {}", "Replace the no-break spaces"),
         ("just words", "config.yaml:1: the config has the wrong kind of value"),
     ] {
         refused("config.yaml", text).notes(message);
