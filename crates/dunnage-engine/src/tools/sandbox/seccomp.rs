@@ -47,6 +47,8 @@ pub(super) fn restrict_thread(confinement: Confinement, group: &Group) -> Result
     if confinement.privacy == Privacy::Shared {
         refused.extend(always(METADATA));
     }
+    // Limits may be set only on the caller: those of Dunnage itself are not the shell's to lower.
+    refused.push((libc::SYS_prlimit64, vec![(0, Ne, 0)]));
     // Unix sockets stay shut even with the network on: they lead to Docker and to key agents.
     // One of a pair of datagram sockets could still send to any of them.
     let open: &[i32] =

@@ -184,7 +184,7 @@ async fn each_group_has_its_own_scratch_folder() {
 async fn a_profile_limits_both_the_tools_and_a_groups_files() {
     let machine =
         Machine::new("", &[("home/workspace/USER.md", "u"), ("home/workspace/SOUL.md", "s")]);
-    let tools = machine.tools_of("reader", "group:1");
+    let tools = machine.tools_of("reader", "group:1", None);
     assert_eq!(tools.read(json!({"path": "USER.md"})).await.unwrap(), "u");
     assert!(tools.read(json!({"path": "SOUL.md"})).await.is_err());
     let refusal = tools.bash("true").await.unwrap_err();

@@ -1,6 +1,8 @@
 mod allow_list;
 mod commands;
 mod files;
+#[cfg(target_os = "linux")]
+mod no_sandbox;
 mod shell;
 
 use std::fs;
@@ -9,7 +11,7 @@ use std::path::PathBuf;
 use dunnage_core::request::{Call, ToolResult};
 use dunnage_engine::config::{Config, Env, Sources};
 use dunnage_engine::session::SessionKey;
-use dunnage_engine::tools::Toolbox;
+use dunnage_engine::tools::{Approver, Toolbox};
 use dunnage_engine::workspace::Workspace;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -58,15 +60,15 @@ impl Machine {
     }
 
     fn tools(&self, session: &str) -> Tools {
-        self.tools_of("all", session)
+        self.tools_of("all", session, None)
     }
 
-    fn tools_of(&self, alias: &str, session: &str) -> Tools {
+    fn tools_of(&self, alias: &str, session: &str, approver: Option<Approver>) -> Tools {
         let config = self.config();
         let session = SessionKey::parse(Some(session), None).unwrap();
         let workspace = Workspace::open(&config, session.agent()).unwrap();
         let policy = &config.alias(Some(alias)).unwrap().policy;
-        Tools(Toolbox::new(&config, &workspace, &session, policy, None).unwrap())
+        Tools(Toolbox::new(&config, &workspace, &session, policy, approver).unwrap())
     }
 }
 
