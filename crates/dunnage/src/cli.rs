@@ -21,6 +21,9 @@ pub(crate) enum Command {
     /// Check the config, or print its schema
     #[command(subcommand)]
     Config(commands::config::Command),
+    /// List, read, search, move and delete stored conversations
+    #[command(subcommand)]
+    Sessions(commands::sessions::Command),
 }
 
 /// The options of every command.

@@ -48,7 +48,7 @@ pub(super) enum Fault {
     #[error("{0}")]
     Io(io::Error),
     #[error("{0}")]
-    Database(sqlx::Error),
+    Database(String),
 }
 
 impl Fault {
@@ -71,7 +71,7 @@ impl From<sqlx::Error> for Fault {
         let refusal = match &error {
             sqlx::Error::PoolTimedOut => return Self::Unreachable,
             sqlx::Error::Database(refusal) => refusal,
-            _ => return Self::Database(error),
+            _ => return Self::Database(error.to_string()),
         };
         // SQLite's extended result codes come first, then PostgreSQL's SQLSTATE.
         match refusal.code().as_deref() {
@@ -79,7 +79,7 @@ impl From<sqlx::Error> for Fault {
             Some("5" | "261" | "517" | "55P03") => Self::Locked,
             Some("787" | "23503") => Self::Deleted,
             Some("11" | "26" | "XX001") => Self::damaged(refusal.message()),
-            _ => Self::Database(error),
+            _ => Self::Database(refusal.message().to_owned()),
         }
     }
 }

@@ -8,6 +8,7 @@ use dunnage_core::request::Content;
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sqlx::AnyConnection;
 
 use super::derived::Series;
@@ -130,7 +131,9 @@ async fn export_rows(
         let mut turns =
             sqlx::query_as::<_, (_, _, _, String)>(TURNS).bind(&id).fetch(&mut *snapshot);
         while let Some((start, stored_at, alias, messages)) = turns.try_next().await? {
-            let messages = serde_json::from_str(&one_line(&messages)).map_err(Fault::damaged)?;
+            // A provider's own JSON is stored as it came, and may have line breaks between tokens.
+            let messages = messages.replace(['\n', '\r'], " ");
+            let messages = serde_json::from_str(&messages).map_err(Fault::damaged)?;
             let conversation = id.clone();
             emit(Record::Turn { conversation, start, time: time(stored_at)?, alias, messages })?;
         }
@@ -193,7 +196,7 @@ async fn import_record(
             let insert = insert.bind(time.as_millisecond()).bind(alias).bind(&messages);
             imported.turns += insert.execute(&mut *store).await?.rows_affected();
             let stored = sqlx::query_scalar::<_, String>(TURN_AT).bind(conversation).bind(start);
-            if stored.fetch_optional(store).await?.as_deref().map(one_line) != Some(messages) {
+            if !stored.fetch_optional(store).await?.is_some_and(|it| same_json(&it, &messages)) {
                 return Err(refuse("this turn does not continue its conversation here".into()));
             }
         }
@@ -204,7 +207,8 @@ async fn import_record(
     Ok(())
 }
 
-/// A provider's own JSON is stored as it came, and may have line breaks between its tokens.
-fn one_line(json: &str) -> String {
-    json.replace(['\n', '\r'], " ")
+/// On its way here an export may have been spaced or escaped differently.
+fn same_json(a: &str, b: &str) -> bool {
+    let value = |text| serde_json::from_str::<Value>(text).ok();
+    a == b || value(a).is_some_and(|a| Some(a) == value(b))
 }

@@ -7,7 +7,7 @@ use dunnage_engine::validate::{AliasSummary, Finding, Severity, Validation, vali
 use serde_json::json;
 
 use crate::cli::Global;
-use crate::terminal;
+use crate::terminal::{self, counted};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
@@ -93,8 +93,4 @@ fn describe(finding: &Finding) -> String {
     };
     let code = finding.code.map(|code| format!(" ({code})")).unwrap_or_default();
     format!("{severity}: {}{code}\nHint: {}", finding.message, finding.hint)
-}
-
-fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
 }

@@ -3,4 +3,5 @@
 
 mod config_mistakes;
 mod config_validate;
+mod sessions;
 mod support;
