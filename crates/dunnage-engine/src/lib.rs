@@ -3,6 +3,7 @@
 
 pub mod config;
 pub mod hub;
+pub mod memory;
 mod owner_only;
 pub mod provider;
 pub mod secret;

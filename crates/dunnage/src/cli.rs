@@ -24,6 +24,9 @@ pub(crate) enum Command {
     /// List, read, search, move and delete stored conversations
     #[command(subcommand)]
     Sessions(commands::sessions::Command),
+    /// Search the notes in MEMORY.md and memory/
+    #[command(subcommand)]
+    Memory(commands::memory::Command),
 }
 
 /// The options of every command.

@@ -13,7 +13,7 @@ const LENGTH_WEIGHT: f32 = 0.75;
 const MEANING_WEIGHT: f32 = 2.0;
 
 /// A BM25 index over a fixed list of at most 16 million texts.
-#[derive(Debug, Default, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Index {
     /// Sorted, and so grouped by term. One flat list loads from a cache at the speed of a copy.
     postings: Vec<Posting>,

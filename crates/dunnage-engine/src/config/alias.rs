@@ -88,6 +88,19 @@ impl Config {
         Ok(aliases)
     }
 
+    /// The model of `memory.embeddings`, which is reached like any other.
+    pub(crate) fn embeddings_alias(
+        &self,
+        provider: &str,
+        model: &str,
+    ) -> Result<Alias, ConfigError> {
+        let (provider, model) = (Some(provider.to_owned()), Some(model.to_owned()));
+        self.resolve_alias(
+            "memory.embeddings",
+            &AliasSettings { provider, model, ..Default::default() },
+        )
+    }
+
     pub(super) fn primary_model(&self) -> Option<String> {
         let primary = self.settings.agents.defaults.model.as_ref()?.0.as_ref()?;
         Some(self.env.fill(primary).0)

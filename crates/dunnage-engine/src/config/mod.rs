@@ -28,7 +28,7 @@ pub use profile::Breadth;
 use serde_json::Value;
 pub use settings::{ContextProfile, Settings};
 pub use tools::ConfiguredTool;
-pub use values::{Allowed, Count, Flag, PrimaryModel, Template, WorkspaceFile};
+pub use values::{Allowed, Count, Embeddings, Flag, PrimaryModel, Template, WorkspaceFile};
 
 use crate::secret::Secret;
 use crate::syntax::Syntax;

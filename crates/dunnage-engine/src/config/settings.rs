@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::values::{
-    Allowed, Count, Flag, MisplacedProfile, PrimaryModel, Template, WorkspaceFile,
+    Allowed, Count, Embeddings, Flag, MisplacedProfile, PrimaryModel, Template, WorkspaceFile,
 };
 
 /// Every group of settings is spelt in camelCase, is optional, and refuses unknown keys. It is read
@@ -204,6 +204,8 @@ groups! {
     pub struct Memory {
         /// The most tokens recalled for one message. Default: 500.
         pub max_tokens: Option<Count>,
+        /// Search by meaning too: `local`, or an OpenAI-compatible {provider, model}. Default: none.
+        pub embeddings: Embeddings,
         /// Sessions that count as private, such as "group:family".
         pub share_with: Vec<String>,
     }

@@ -132,6 +132,44 @@ setting_value!(
     .map(|name| PrimaryModel(name.map(str::to_owned)))
 );
 
+/// What turns text into vectors.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Embeddings {
+    #[default]
+    None,
+    Local,
+    Remote {
+        provider: String,
+        model: String,
+    },
+}
+
+setting_value!(
+    Embeddings,
+    {"anyOf": [
+        {"enum": ["local", "none"]},
+        {
+            "type": "object",
+            "properties": {"provider": {"type": "string"}, "model": {"type": "string"}},
+            "required": ["provider", "model"],
+            "additionalProperties": false
+        }
+    ]},
+    "local, none, or {provider: NAME, model: NAME}",
+    |value| match value {
+        Value::Object(map) if map.len() == 2 => Some(Embeddings::Remote {
+            provider: value["provider"].as_str()?.to_owned(),
+            model: value["model"].as_str()?.to_owned(),
+        }),
+        _ if flag(value) == Some(false) => Some(Embeddings::None),
+        _ => match value.as_str()?.to_lowercase().as_str() {
+            "local" => Some(Embeddings::Local),
+            "none" => Some(Embeddings::None),
+            _ => None,
+        },
+    }
+);
+
 /// Refuses a profile where OpenClaw would refuse it too, rather than leave it without effect.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum MisplacedProfile {}

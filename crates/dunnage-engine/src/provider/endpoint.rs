@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use dunnage_core::wire::Dialect;
-use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Response, Url};
 
 use super::error::cause_of;
 use super::redact::Redactor;
@@ -38,22 +38,42 @@ impl Endpoint {
         body: Bytes,
         client_headers: &HeaderMap,
     ) -> Result<Answer, ProviderError> {
-        let (url, headers) =
-            (self.url(self.dialect.path())?, self.request_headers(client_headers)?);
+        let (response, redactor) = self.post(self.dialect.path(), body, client_headers).await?;
+        Ok(Answer::new(response, self.dialect, redactor))
+    }
+
+    /// Posts JSON to another of the provider's paths, and reads the whole reply.
+    pub(crate) async fn call(&self, path: &str, body: Bytes) -> Result<Bytes, ProviderError> {
+        let (response, redactor) = self.post(path, body, &HeaderMap::new()).await?;
+        let url = response.url().clone();
+        response.bytes().await.map_err(|error| self.unreachable(&url, &error, &redactor))
+    }
+
+    async fn post(
+        &self,
+        path: &str,
+        body: Bytes,
+        client_headers: &HeaderMap,
+    ) -> Result<(Response, Redactor), ProviderError> {
+        let (url, headers) = (self.url(path)?, self.request_headers(client_headers)?);
         let redactor = Redactor::new(self, &url);
-        let address = url.origin().ascii_serialization();
-        let sent = async { http_client()?.post(url).headers(headers).body(body).send().await };
-        let response = sent.await.map_err(|error| ProviderError::Unreachable {
-            provider: self.provider.clone(),
-            address,
-            cause: redactor.redact(&cause_of(&error)),
-        })?;
+        let sent =
+            async { http_client()?.post(url.clone()).headers(headers).body(body).send().await };
+        let response = sent.await.map_err(|error| self.unreachable(&url, &error, &redactor))?;
         if !response.status().is_success() {
             return Err(ProviderError::Refused(Box::new(
                 Refusal::read(self, response, &redactor).await,
             )));
         }
-        Ok(Answer::new(response, self.dialect, redactor))
+        Ok((response, redactor))
+    }
+
+    fn unreachable(&self, url: &Url, error: &reqwest::Error, redactor: &Redactor) -> ProviderError {
+        ProviderError::Unreachable {
+            provider: self.provider.clone(),
+            address: url.origin().ascii_serialization(),
+            cause: redactor.redact(&cause_of(error)),
+        }
     }
 
     /// The address of `path`, such as `models`, for a base URL as people write it: with or without

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,7 +23,7 @@ pub struct Stamp {
     settled: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Facts {
     len: u64,
     inode: u64,
@@ -34,6 +35,11 @@ impl Stamp {
         let facts = Facts::at(path);
         let age = |facts: Facts| facts.changed.elapsed().unwrap_or_else(|ahead| ahead.duration());
         Self { facts, settled: facts.is_none_or(|facts| age(facts) > CLOCK_TICK) }
+    }
+
+    /// The stamp as a number that can be stored. `None` if it cannot vouch for the file.
+    pub fn fingerprint(&self) -> Option<u64> {
+        self.settled.then(|| BuildHasherDefault::<DefaultHasher>::default().hash_one(self.facts))
     }
 
     /// True only if `path` is certainly as it was when the stamp was taken.

@@ -3,6 +3,7 @@
 
 mod config;
 mod home;
+mod memory;
 mod shared_configs;
 mod store;
 mod tokenizer_files;

@@ -3,5 +3,6 @@
 
 mod config_mistakes;
 mod config_validate;
+mod memory_search;
 mod sessions;
 mod support;

@@ -12,6 +12,9 @@ const MONTHS: [&str; 12] = [
     "october", "november", "december",
 ];
 
+pub(super) const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
 /// Words for days before today, with the first and the last of those days, counted back.
 const DAYS_AGO: &[(&str, i64, i64)] = &[
     ("today", 0, 0),

@@ -10,7 +10,9 @@ use super::score::Hit;
 use crate::rank::index::highest;
 
 /// A unit is relevant if it covers this share of a message, or of one of its sentences.
-const RELEVANT: f32 = 0.42;
+const RELEVANT: f32 = 0.47;
+/// The same for a message about its writer, which the notes are more likely to bear on.
+const RELEVANT_IF_PERSONAL: f32 = 0.4;
 /// The same for a message that names someone whose conversations the notes record.
 const RELEVANT_OF_SPEAKER: f32 = 0.2;
 /// Someone is a speaker if this many of the hits are lines of theirs.
@@ -19,7 +21,7 @@ const LEAST_TURNS: usize = 10;
 const ROLES: &[&str] = &["agent", "ai", "assistant", "human", "note", "system", "tool", "user"];
 
 /// Added to the weight of every message, so that a few common words never cover much of it.
-const DOUBT: f32 = 0.25;
+const DOUBT: f32 = 0.35;
 /// A word that no hit has weighs this much more: it suggests a subject that the notes lack.
 const UNHEARD_OF: f32 = 1.3;
 /// One sentence of several is weighed as if it said at least this much, so that a match for
@@ -27,7 +29,8 @@ const UNHEARD_OF: f32 = 1.3;
 const LEAST_SENTENCE: f32 = 1.8;
 /// What a word counts for if it is only in the line before or after.
 const NEXT_LINE: f32 = 0.7;
-/// Likeness above this adds to coverage, so steeply that 0.5 is relevant with no word in common.
+/// Likeness above this adds to coverage, steeply enough to make a unit relevant with no word
+/// in common.
 const SOME_LIKENESS: f32 = 0.35;
 const LIKENESS_SLOPE: f32 = 3.0;
 
@@ -61,8 +64,11 @@ pub(super) fn choose<'a>(
     let judge = Judge::new(query, &hits);
     let mut judged: Vec<(Hit, f32)> = hits.iter().map(|hit| (*hit, judge.coverage(hit))).collect();
     // Talk seldom uses the words that it is later asked about in, so there coverage sifts nothing.
-    let (relevant, least_coverage) =
-        if judge.speakers == 0 { (RELEVANT, LEAST_COVERAGE) } else { (RELEVANT_OF_SPEAKER, 0.0) };
+    let (relevant, least_coverage) = match (judge.speakers, query.is_personal) {
+        (0, false) => (RELEVANT, LEAST_COVERAGE),
+        (0, true) => (RELEVANT_IF_PERSONAL, LEAST_COVERAGE),
+        _ => (RELEVANT_OF_SPEAKER, 0.0),
+    };
     let best_coverage = judged.iter().map(|&(_, coverage)| coverage.min(1.0)).fold(0.0, f32::max);
     judged.retain(|&(_, coverage)| coverage >= least_coverage * best_coverage);
     let best_score = highest(judged.iter().map(|(hit, _)| hit.score));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
-use super::dates::Day;
+use super::dates::{Day, WEEKDAYS};
 use super::split::{Kind, Piece, label, split};
 use crate::rank::index::{Index, Key};
 use crate::rank::terms::words;
@@ -12,8 +12,7 @@ use crate::rank::terms::words;
 /// Words that place an event in time, and so may answer "when".
 #[rustfmt::skip]
 const TIME_WORDS: &[&str] = &[
-    "ago", "friday", "last", "monday", "month", "months", "next", "recently", "saturday",
-    "sunday", "thursday", "tomorrow", "tonight", "tuesday", "wednesday", "week", "weekend",
+    "ago", "last", "month", "months", "next", "recently", "tomorrow", "tonight", "week", "weekend",
     "weeks", "year", "years", "yesterday",
 ];
 
@@ -27,7 +26,7 @@ const CHANGE_WORDS: &[&str] = &[
 ];
 
 /// A Markdown text as indexed units.
-#[derive(Debug, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Note {
     label: String,
     pub(super) index: Index,
@@ -36,7 +35,7 @@ pub struct Note {
     headings: Vec<String>,
 }
 
-#[derive(Debug, BorshSerialize, BorshDeserialize)]
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub(super) struct Unit {
     start: u32,
     end: u32,
@@ -78,6 +77,10 @@ impl Note {
 
     pub fn label(&self) -> &str {
         &self.label
+    }
+
+    pub fn passage_count(&self) -> usize {
+        self.units.len()
     }
 
     /// Each unit of `text` with its headings: what an embedding model should read.
@@ -216,7 +219,7 @@ impl<'a> Builder<'a> {
             label: label(text).and_then(|label| Key::all_in(label).first().copied()),
             is_prose: piece.kind == Kind::Prose,
             asks: text.rfind(['?', '？']) > text.rfind(['.', '!', '。', '！']),
-            tells_time: has_any(TIME_WORDS),
+            tells_time: has_any(TIME_WORDS) || has_any(&WEEKDAYS),
             tells_change: has_any(CHANGE_WORDS),
         });
     }

@@ -79,6 +79,12 @@ fn small_talk_and_a_shared_common_word_recall_nothing() {
 }
 
 #[test]
+fn less_is_asked_of_a_match_when_the_writer_speaks_of_themselves() {
+    assert!(recall(&[("a", FACTS)], "The doctor put me on penicillin").contains("Allergic"));
+    assert_eq!(recall(&[("a", FACTS)], "The doctor put them on penicillin"), "");
+}
+
+#[test]
 fn an_explicit_search_gives_the_closest_unless_nothing_matches() {
     let find =
         |query| notes(&[("a", FACTS)]).recall(&Search { explicit: true, ..search(query) }).text;
