@@ -147,6 +147,13 @@ pub enum Outcome {
     Missing,
 }
 
+/// As in JSON.
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl Outcome {
     /// Whether the model gets it in a form that it can use.
     pub fn is_sent(self) -> bool {

@@ -118,6 +118,11 @@ impl Document {
         if self.standing == Standing::File { Kind::File } else { Kind::Instructions }
     }
 
+    /// Whether it is cut by section, and its cuts are named to the model.
+    pub(crate) fn is_prose(&self) -> bool {
+        matches!(self.standing, Standing::File | Standing::Plain)
+    }
+
     pub(crate) fn is_identity(&self) -> bool {
         self.place <= Place::Identity
     }
@@ -144,6 +149,13 @@ pub struct Entry {
     pub description: String,
     /// Its lines in the prompt.
     pub text: String,
+}
+
+impl Entry {
+    /// What it is ranked by.
+    pub(crate) fn describe(&self) -> String {
+        format!("{}: {}", self.name, self.description)
+    }
 }
 
 impl Listing {

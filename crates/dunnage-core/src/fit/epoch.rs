@@ -33,6 +33,16 @@ impl Epoch {
             .then_some(recap.covers)
     }
 
+    /// The positions of the messages that are not sent whole.
+    pub fn cut_messages(&self) -> impl Iterator<Item = usize> {
+        let folded = self.history.recap.as_ref().map_or(0, |recap| recap.covers);
+        (0..folded).chain(self.history.shortened.range(folded..).map(|(&position, _)| position))
+    }
+
+    pub fn summary(&self) -> Option<&Summary> {
+        self.history.recap.as_ref()?.summary.as_ref()
+    }
+
     /// The most tokens that a summary can have in this epoch.
     pub fn summary_room(&self) -> usize {
         self.history.recap.as_ref().map_or(0, |recap| recap.room)

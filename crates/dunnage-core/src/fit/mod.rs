@@ -55,6 +55,8 @@ pub struct Wishes {
     pub pin: Option<Pin>,
     /// Fold the history now, though it fits.
     pub compact: bool,
+    /// Part of the reply to this very request has already gone to the client, signed under the old prefix.
+    pub rerun: bool,
     /// How close each of [`Fitting::candidates`] is to the request in meaning. Empty: they are
     /// ranked by their words alone.
     pub likeness: Vec<f32>,
@@ -135,11 +137,6 @@ impl<'a> Fitting<'a> {
     /// The most tokens that one [`Pin`] may have.
     pub fn pin_room(&self) -> usize {
         self.budget.share(8)
-    }
-
-    /// The skill that the request clearly calls for, if `epoch` does not describe it.
-    pub fn missed_skill(&self, epoch: &Epoch, wishes: &Wishes) -> Option<&str> {
-        self.clearly_missed(Kind::Skill, epoch, wishes)
     }
 
     pub fn fit(&self, previous: Option<&Epoch>, wishes: &Wishes) -> Result<Fitted<'a>, FitError> {

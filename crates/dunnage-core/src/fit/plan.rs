@@ -8,6 +8,7 @@ use crate::count::REPLY_FRAME;
 use crate::draft::Loss;
 use crate::policy::Selection;
 use crate::report::{Cause, Kind};
+use crate::request::ToolChoice;
 
 impl<'a> Fitting<'a> {
     /// Replays `previous`, or sends everything if there is none. Else, why that will not do.
@@ -20,8 +21,7 @@ impl<'a> Fitting<'a> {
             _ if wishes.compact => return Err(Cause::Compacted),
             Some(epoch) if epoch.basis != self.basis => return Err(Cause::Changed),
             Some(epoch)
-                if !wishes.load.is_empty()
-                    || self.clearly_missed(Kind::Tool, epoch, wishes).is_some() =>
+                if !wishes.load.is_empty() || self.lacks_needed_tool(&epoch.fixed, wishes) =>
             {
                 return Err(Cause::ToolNeeded);
             }
@@ -30,6 +30,10 @@ impl<'a> Fitting<'a> {
             None => Epoch { number: 1, basis: self.basis.clone(), ..Epoch::default() },
         };
         self.pin(&mut epoch.history, wishes);
+        if wishes.rerun {
+            let unsigned = &mut epoch.history.without_reasoning;
+            *unsigned = unsigned.next().unwrap_or(self.history.len())..self.history.len() + 1;
+        }
         if wishes.pin.is_some() && self.pinned_tokens(&epoch.history) > self.pin_room() {
             return Err(Cause::PinsFull);
         }
@@ -47,8 +51,9 @@ impl<'a> Fitting<'a> {
             .cloned()
             .unwrap_or_else(|| Epoch { basis: self.basis.clone(), ..Epoch::default() });
         epoch.number = previous.map_or(1, |epoch| epoch.number + 1);
+        let may_have_reasoning = wishes.rerun || self.history.has_reasoning();
         epoch.history.without_reasoning =
-            0..if self.history.has_reasoning() { self.history.len() } else { 0 };
+            0..if may_have_reasoning { self.history.len() + usize::from(wishes.rerun) } else { 0 };
         self.renew_pins(&mut epoch.history, wishes);
 
         let mut interest = self.interest(kept, wishes);
@@ -74,7 +79,7 @@ impl<'a> Fitting<'a> {
             attempt =
                 self.if_it_fits(Epoch { history, ..attempt.epoch.clone() }).unwrap_or(attempt);
         }
-        Ok(self.keeping_valid_reasoning(attempt, previous))
+        Ok(if wishes.rerun { attempt } else { self.keeping_valid_reasoning(attempt, previous) })
     }
 
     /// Takes the fixed part and then the history down their ladders, until the final text fits.
@@ -190,18 +195,22 @@ impl<'a> Fitting<'a> {
         self.fixed.relevant(&self.fixed.rank(query, &wishes.likeness, &self.basis))
     }
 
-    pub(super) fn clearly_missed(
-        &self,
-        kind: Kind,
-        epoch: &Epoch,
-        wishes: &Wishes,
-    ) -> Option<&str> {
-        let query = self.fresh_request().filter(|_| self.fixed.hides(kind, &epoch.fixed))?;
+    /// The tool or skill that a fresh request clearly calls for.
+    pub fn clear_match(&self, kind: Kind, wishes: &Wishes) -> Option<&str> {
+        let query = self.fresh_request().filter(|_| self.fixed.allows_any(kind))?;
+        self.fixed.clear_match(kind, &query, &self.relevant(&query, wishes))
+    }
+
+    fn lacks_needed_tool(&self, choices: &Choices, wishes: &Wishes) -> bool {
         // Choices that were made for this very message could do no better.
-        if kind == Kind::Tool && epoch.fixed.chosen_at == self.history.len() {
-            return None;
+        if choices.lowered.is_empty() || choices.chosen_at == self.history.len() {
+            return false;
         }
-        self.fixed.clearly_missed(kind, &query, &self.relevant(&query, wishes), &epoch.fixed)
+        let hidden = self.fixed.hidden_tools(choices);
+        let is_forced = |tool: &&str| matches!(&self.draft.request.tool_choice, Some(ToolChoice::Named(name)) if name == tool);
+        hidden.iter().any(is_forced)
+            || (!hidden.is_empty()
+                && self.clear_match(Kind::Tool, wishes).is_some_and(|tool| hidden.contains(&tool)))
     }
 
     fn interest(&self, kept: Option<&Epoch>, wishes: &Wishes) -> Interest {

@@ -78,6 +78,10 @@ impl Outline {
         &self.sections
     }
 
+    pub fn text_of(&self, section: &Section) -> &str {
+        &self.text[section.range.clone()]
+    }
+
     /// The sections that `wanted` names, with those under them, as a range of [`Self::sections`].
     /// A whole heading wins over part of one; letter case, numbering and emoji do not matter.
     pub fn find(&self, wanted: &str) -> Option<Range<usize>> {

@@ -5,9 +5,13 @@
 //! client with a [`Relay`](crate::wire::Relay).
 
 mod accumulator;
+mod gate;
+mod sink;
 mod stage;
 
 pub use accumulator::Accumulator;
+pub use gate::CallGate;
+pub use sink::{Collector, Sink};
 pub use stage::Stage;
 
 use crate::request::{Content, Source};
@@ -58,7 +62,8 @@ pub enum Finish {
 }
 
 /// Tokens, as the provider counted them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Usage {
     /// The whole prompt, cached or not.
     pub input: usize,

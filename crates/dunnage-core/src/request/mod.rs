@@ -8,6 +8,7 @@ mod tool;
 
 pub use message::{Call, Content, Image, Message, Part, Reasoning, Role, ToolResult};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 pub use tool::{Tool, ToolChoice};
 
 use crate::json::{Fields, Json};
@@ -35,6 +36,36 @@ pub struct Request {
     /// Every other field, untouched. The client's own spelling of the reply limit, `tool_choice`
     /// and `stream` stays here too, and yields to the fields above.
     pub rest: Fields,
+}
+
+impl Request {
+    /// All that the model will read of the instructions and the messages.
+    pub fn all_text(&self) -> String {
+        let messages = self.messages.iter().map(Message::content);
+        let texts = messages
+            .flat_map(|content| content.results().map(ToolResult::text).chain([content.text()]));
+        self.system
+            .iter()
+            .map(|block| block.text.clone())
+            .chain(texts)
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    /// Whether the client asked for a format, or for more than one choice.
+    pub fn constrains_reply(&self) -> bool {
+        let field = |name: &str| {
+            self.rest.get(name).and_then(|json| json.parse::<Value>().ok()).unwrap_or_default()
+        };
+        let formats = [
+            field("response_format"),
+            field("output_format"),
+            field("text")["format"].clone(),
+            field("output_config")["format"].clone(),
+        ];
+        field("n").as_u64().is_some_and(|choices| choices > 1)
+            || formats.iter().any(|format| format.is_object() && format["type"] != "text")
+    }
 }
 
 /// One block of instructions.

@@ -41,6 +41,26 @@ pub enum Dialect {
 impl Dialect {
     pub const ALL: [Self; 3] = [Self::Chat, Self::Responses, Self::Anthropic];
 
+    /// The dialect of a request that was saved without its address. What all of them share is read as chat.
+    pub fn of_body(body: &serde_json::Value) -> Self {
+        let list = |value: &serde_json::Value| value.as_array().cloned().unwrap_or_default();
+        let mut blocks =
+            list(&body["messages"]).into_iter().flat_map(|message| list(&message["content"]));
+        let is_anthropic = body.get("system").is_some()
+            || list(&body["tools"]).iter().any(|tool| tool.get("input_schema").is_some())
+            || blocks.any(|block| {
+                matches!(
+                    block["type"].as_str(),
+                    Some("tool_use" | "tool_result" | "thinking" | "image")
+                )
+            });
+        match body.get("input") {
+            Some(_) => Self::Responses,
+            None if is_anthropic => Self::Anthropic,
+            None => Self::Chat,
+        }
+    }
+
     /// Where requests are posted, below the API's version.
     pub fn path(self) -> &'static str {
         match self {

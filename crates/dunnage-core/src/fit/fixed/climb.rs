@@ -88,7 +88,7 @@ impl Fixed<'_> {
                 name() + self.measure(&render::rules(document, section), unit)
             }
             (Subject::Section(document, section), Rung::Whole) => {
-                self.measure(&document.outline.text()[section.range.clone()], unit)
+                self.measure(document.outline.text_of(section), unit)
             }
             (Subject::Entry(_, entry), Rung::Whole) => self.measure(&entry.text, unit),
             (Subject::Tool(tool), Rung::Brief) => self.counter.tool(&terse::shorten(tool)),

@@ -149,7 +149,7 @@ impl Fixed<'_> {
                 0,
             ),
         };
-        let itemised = matches!(document.standing, Standing::File | Standing::Plain);
-        [summary].into_iter().chain(sections.into_iter().filter(|_| itemised)).collect()
+
+        [summary].into_iter().chain(sections.into_iter().filter(|_| document.is_prose())).collect()
     }
 }

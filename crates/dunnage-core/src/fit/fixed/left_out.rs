@@ -1,10 +1,19 @@
-//! What the model may use but was not sent, for those who bring it back.
+//! What the model may use but was not sent, and how to find things in it.
+
+use std::sync::{Arc, LazyLock};
+
+use quick_cache::sync::Cache;
 
 use super::{Fixed, Rendered, Subject};
 use crate::draft::{Document, Entry};
 use crate::outline::Section;
+use crate::rank::{Index, Notes, Recalled, Search, describe_tool};
 use crate::report::Kind;
 use crate::request::Tool;
+
+/// How many tools, and how many skills, a query in words brings.
+const MATCHING_TOOLS: usize = 5;
+const MATCHING_SKILLS: usize = 2;
 
 /// Never holds anything that the profile excludes.
 #[derive(Clone, Debug, Default)]
@@ -26,5 +35,89 @@ impl<'a> Fixed<'a> {
             }
         }
         left_out
+    }
+}
+
+impl<'a> LeftOut<'a> {
+    /// Whether `query` is a list of names of tools or skills that were left out.
+    pub fn names(&self, query: &str) -> bool {
+        let named = self.named(query);
+        named.tools.len() + named.skills.len() >= names_in(query).count().max(1)
+    }
+
+    /// The tools and skills that `query` names or, unless it is only names, describes.
+    pub fn matching(&self, query: &str) -> Self {
+        let mut found = self.named(query);
+        if !self.names(query) {
+            add_best(&mut found.tools, &self.tools, describe_tool, query, MATCHING_TOOLS);
+            add_best(&mut found.skills, &self.skills, Entry::describe, query, MATCHING_SKILLS);
+        }
+        found
+    }
+
+    fn named(&self, query: &str) -> Self {
+        let is_named = |name: &str| names_in(query).any(|word| word.eq_ignore_ascii_case(name));
+        Self {
+            sections: Vec::new(),
+            skills: self.skills.iter().copied().filter(|skill| is_named(&skill.name)).collect(),
+            tools: self.tools.iter().copied().filter(|tool| is_named(&tool.name)).collect(),
+        }
+    }
+
+    /// The full name and the text of the section that `query` names, as `Heading` or `FILE#Heading`.
+    pub fn section_named(&self, query: &str) -> Option<(String, &'a str)> {
+        let query = query.trim().to_lowercase();
+        self.sections.iter().find_map(|(document, section)| {
+            let name = format!("{}#{}", document.name, section.name);
+            let is_named = [&name, &section.name].iter().any(|name| name.to_lowercase() == query);
+            is_named.then(|| (name, document.outline.text_of(section)))
+        })
+    }
+
+    /// Searches the sections that were cut from files and from plain instructions.
+    pub fn recall_sections(&self, search: &Search) -> Recalled {
+        type Texts = Vec<(String, String)>;
+        static INDEXED: LazyLock<Cache<Texts, Arc<Notes>>> = LazyLock::new(|| Cache::new(16));
+
+        let is_prose = |cut: &&[(&Document, &Section)]| cut[0].0.is_prose();
+        let by_document = self.sections.chunk_by(|a, b| std::ptr::eq(a.0, b.0)).filter(is_prose);
+        let texts: Texts = by_document
+            .map(|cut| {
+                (
+                    cut[0].0.name.clone(),
+                    cut.iter()
+                        .map(|(document, section)| document.outline.text_of(section))
+                        .collect(),
+                )
+            })
+            .collect();
+        if texts.is_empty() || search.is_idle() {
+            return Recalled::default();
+        }
+        let notes = INDEXED.get(&texts).unwrap_or_else(|| {
+            let notes = Arc::new(texts.iter().cloned().collect::<Notes>());
+            INDEXED.insert(texts, notes.clone());
+            notes
+        });
+        notes.recall(search)
+    }
+}
+
+fn names_in(query: &str) -> impl Iterator<Item = &str> {
+    query.split(|c: char| c.is_whitespace() || ",;`\"'".contains(c)).filter(|word| !word.is_empty())
+}
+
+fn add_best<'a, T>(
+    found: &mut Vec<&'a T>,
+    all: &[&'a T],
+    describe: fn(&T) -> String,
+    query: &str,
+    most: usize,
+) {
+    let index: Index = all.iter().map(|item| describe(item)).collect();
+    for item in index.search(query).into_iter().take(most).map(|(position, _)| all[position]) {
+        if !found.iter().any(|known| std::ptr::eq(*known, item)) {
+            found.push(item);
+        }
     }
 }

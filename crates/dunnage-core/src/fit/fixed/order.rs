@@ -49,16 +49,16 @@ impl<'a> Fixed<'a> {
     /// The first tier is given whatever it costs.
     pub(super) fn order(&self, interest: &Interest) -> Vec<Tier> {
         use Rung::{Brief, Named, Out, Whole};
-        use Standing::{Essential, File, Optional, Plain, Repetition, Useful};
+        use Standing::{Essential, Optional, Plain, Repetition, Useful};
 
         let sections = |test: &dyn Fn(&Document, &Section) -> bool| self.sections(test);
         let of = |standing: Standing| sections(&|document, _| document.standing == standing);
-        let is_prose = |document: &Document| matches!(document.standing, File | Plain);
-        let prose = sections(&|document, _| is_prose(document));
+
+        let prose = sections(&|document, _| document.is_prose());
         let safety =
             sections(&|document, section| document.standing == Plain && is_about_safety(section));
         let marked = sections(&|_, section| section.marked_keep);
-        let rules = sections(&|document, section| is_prose(document) && !section.rules.is_empty());
+        let rules = sections(&|document, section| document.is_prose() && !section.rules.is_empty());
         let identity = sections(&|document, section| {
             document.is_identity() || (document.standing == Plain && section.range.start == 0)
         });

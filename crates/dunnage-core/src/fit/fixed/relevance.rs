@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
-use super::{Fixed, Rung, Subject};
+use super::{Fixed, Subject};
 use crate::fit::epoch::Choices;
 use crate::memo::Memo;
 use crate::rank::{Index, describe_tool, terms};
@@ -20,6 +20,10 @@ impl Fixed<'_> {
     fn candidates(&self) -> impl Iterator<Item = usize> {
         self.allowed(0..self.items.len())
             .filter(|&item| self.items[item].subject.kind() != Kind::Section)
+    }
+
+    pub(in crate::fit) fn allows_any(&self, kind: Kind) -> bool {
+        self.candidates().any(|item| self.items[item].subject.kind() == kind)
     }
 
     /// What is compared with a message, for each tool and skill that the model may use.
@@ -68,31 +72,26 @@ impl Fixed<'_> {
         self.candidates().filter(|&item| self.items[item].subject.is_shown(rungs[item])).collect()
     }
 
-    pub(in crate::fit) fn hides(&self, kind: Kind, choices: &Choices) -> bool {
-        !choices.lowered.is_empty()
-            && self
-                .hidden(0..self.items.len(), &self.rungs(choices))
-                .any(|item| self.items[item].subject.kind() == kind)
+    /// The names of the tools with schemas that the model may use, but that `choices` does not offer.
+    pub(in crate::fit) fn hidden_tools(&self, choices: &Choices) -> Vec<&str> {
+        let rungs = self.rungs(choices);
+        let subjects =
+            self.hidden(0..self.items.len(), &rungs).map(|item| self.items[item].subject);
+        subjects.filter(|subject| matches!(subject, Subject::Tool(_))).map(Subject::name).collect()
     }
 
-    /// The best match of its kind, if `choices` hides it and the match is beyond doubt. A weak one
-    /// is not worth a new epoch: nearly every sentence shares a word with one of 500 tools.
-    pub(in crate::fit) fn clearly_missed(
+    /// The best match of its kind, if it is beyond doubt: nearly every sentence shares a word
+    /// with one of 500 tools.
+    pub(in crate::fit) fn clear_match(
         &self,
         kind: Kind,
         query: &str,
         relevant: &[usize],
-        choices: &Choices,
     ) -> Option<&str> {
-        let is_callable = |subject| !matches!(subject, Subject::Entry(Kind::Tool, _));
         let item = relevant
             .iter()
             .map(|&item| &self.items[item])
             .find(|item| item.subject.kind() == kind)?;
-        let rung = choices.lowered.get(&self.key(item)).copied().unwrap_or(Rung::Whole);
-        if item.subject.is_shown(rung) || !is_callable(item.subject) {
-            return None;
-        }
         let asked: HashSet<String> = terms(query).into_iter().collect();
         let shared = |text: &str| {
             terms(text)
@@ -112,7 +111,7 @@ impl Fixed<'_> {
 fn searchable(subject: Subject) -> String {
     match subject {
         Subject::Tool(tool) => describe_tool(tool),
-        Subject::Entry(_, entry) => format!("{}: {}", entry.name, entry.description),
+        Subject::Entry(_, entry) => entry.describe(),
         Subject::Section(_, section) => section.name.clone(),
     }
 }

@@ -46,10 +46,7 @@ impl Subject<'_> {
 
     fn loss(self) -> Option<Loss> {
         match self {
-            Self::Section(document, _) => {
-                matches!(document.standing, Standing::File | Standing::Plain)
-                    .then_some(Loss::Sections)
-            }
+            Self::Section(document, _) => document.is_prose().then_some(Loss::Sections),
             Self::Entry(Kind::Skill, _) => Some(Loss::Skills),
             // A deferred tool is found through the harness's own search.
             Self::Entry(..) => None,
@@ -156,7 +153,7 @@ impl<'a> Fixed<'a> {
         for item in items.clone() {
             match (self.items[item].subject, rungs[item]) {
                 (Subject::Section(document, section), Rung::Whole) => {
-                    body.push_str(&document.outline.text()[section.range.clone()])
+                    body.push_str(document.outline.text_of(section))
                 }
                 (Subject::Section(document, section), Rung::Brief) => {
                     body.push_str(&rules(document, section))
