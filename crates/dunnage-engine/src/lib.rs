@@ -1,7 +1,12 @@
 //! The Dunnage engine.
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod agent;
 pub mod config;
+pub mod context;
+mod engine;
+mod error;
+pub mod exchange;
 pub mod hub;
 pub mod memory;
 mod owner_only;
@@ -15,3 +20,6 @@ pub mod tokenizer_files;
 pub mod tools;
 pub mod validate;
 pub mod workspace;
+
+pub use engine::Engine;
+pub use error::Error;

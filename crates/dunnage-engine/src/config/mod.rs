@@ -128,6 +128,11 @@ impl Config {
         }
     }
 
+    /// The alias that `compaction.model` names.
+    pub(crate) fn summariser(&self) -> Option<Result<&Alias, ConfigError>> {
+        self.settings.compaction.model.as_ref().map(|name| self.find(&self.fill(name)?))
+    }
+
     fn find(&self, name: &str) -> Result<&Alias, ConfigError> {
         let own_name = name.strip_prefix(&format!("{}/", alias::OURSELVES)).unwrap_or(name);
         if let Some(alias) = self.aliases.iter().find(|alias| alias.name == own_name) {

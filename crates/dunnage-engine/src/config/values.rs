@@ -88,13 +88,14 @@ pub struct Allowed(pub Selection);
 
 setting_value!(
     Allowed,
-    {"anyOf": [{"type": "boolean"}, {"type": "array", "items": {"type": "string"}}]},
-    "true, false, or a list of names and globs, such as [read_file, \"git_*\"]",
+    {"anyOf": [{"type": "boolean"}, {"const": "auto"}, {"type": "array", "items": {"type": "string"}}]},
+    "true, false, auto, or a list of names and globs, such as [read_file, \"git_*\"]",
     |value| {
         let names = |value| Vec::<String>::deserialize(value).ok();
         Some(Allowed(match flag(value) {
             Some(true) => Selection::All,
             Some(false) => Selection::None,
+            None if value.as_str().is_some_and(|word| word.eq_ignore_ascii_case("auto")) => Selection::Auto,
             None if names(value)?.is_empty() => Selection::None,
             None => Selection::Only(names(value)?),
         }))

@@ -18,15 +18,18 @@ pub(super) struct Listing {
     pub skipped: Vec<String>,
 }
 
-pub(super) fn list(workspace: &Path) -> Listing {
+pub(super) fn roots(workspace: &Path) -> impl Iterator<Item = fs::DirEntry> {
     let is_root = |name: &str| ROOTS.iter().any(|root| root.eq_ignore_ascii_case(name));
     let roots = fs::read_dir(workspace).into_iter().flatten().flatten();
-    let roots = roots.filter(|root| is_root(&root.file_name().to_string_lossy()));
+    roots.filter(move |root| is_root(&root.file_name().to_string_lossy()))
+}
+
+pub(super) fn list(workspace: &Path) -> Listing {
     let is_visible = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
 
     let mut listing = Listing::default();
-    for entry in
-        roots.flat_map(|root| WalkDir::new(root.path()).into_iter().filter_entry(is_visible))
+    for entry in roots(workspace)
+        .flat_map(|root| WalkDir::new(root.path()).into_iter().filter_entry(is_visible))
     {
         let entry = match entry {
             Ok(entry) => entry,

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use dunnage_core::rank::{Note, Recalled, Search, Source};
-pub use embed::{EmbedError, Embedder, Ranking, rank};
+pub use embed::{EmbedError, Embedder, Ranking, likeness, rank};
 use shelf::{Indexed, Shelf, Snapshot};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -65,6 +65,11 @@ impl Memory {
             embedder,
             embedding: Default::default(),
         }))
+    }
+
+    /// Whether the workspace has a MEMORY.md or a `memory/` to search.
+    pub fn exists(&self) -> bool {
+        files::roots(&self.0.workspace).next().is_some()
     }
 
     pub fn has_embedder(&self) -> bool {

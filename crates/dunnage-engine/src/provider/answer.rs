@@ -24,6 +24,11 @@ impl Answer {
         Self { response: Some(response), reader: Reader::new(dialect), redactor }
     }
 
+    /// Whether the last event has been given.
+    pub fn is_done(&self) -> bool {
+        self.reader.is_done()
+    }
+
     /// The next pieces, for a [`Relay`](dunnage_core::wire::Relay). Whatever happens to the
     /// connection, the last of all holds a `Finish` or an `Error`.
     pub async fn next(&mut self) -> Option<Vec<Piece>> {

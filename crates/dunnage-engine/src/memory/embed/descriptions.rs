@@ -34,7 +34,8 @@ pub async fn rank(query: &str, texts: &[String], embedder: Option<&Embedder>) ->
     }
 }
 
-async fn likeness(
+/// How close each of `texts` is to `query` in meaning.
+pub async fn likeness(
     embedder: &Embedder,
     query: &str,
     texts: &[String],

@@ -1,0 +1,127 @@
+//! The one engine behind every door.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use dunnage_core::count::{Counter, OpenModel};
+
+use crate::config::{Config, TokenizerSpec};
+use crate::context::Outage;
+use crate::error::Error;
+use crate::memory::{Embedder, Memory};
+use crate::store::Store;
+use crate::tokenizer_files::{self, TokenizerFiles};
+use crate::workspace::Workspace;
+
+/// The most agents whose workspaces are kept open. Clients choose the agent, so there must be a bound.
+const OPEN_AGENTS: usize = 64;
+
+/// A config, and all that is loaded for it. Everything loads on first use, and clones share it.
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    config: Arc<Config>,
+    store: Store,
+    outage: Outage,
+    embedder: Option<Embedder>,
+    counters: Arc<Mutex<HashMap<TokenizerSpec, Counter>>>,
+    agents: quick_cache::sync::Cache<String, Arc<Home>>,
+}
+
+/// What belongs to one agent.
+pub(crate) struct Home {
+    pub(crate) workspace: Workspace,
+    pub(crate) memory: Memory,
+}
+
+impl Engine {
+    pub fn new(config: Config) -> Result<Self, Error> {
+        Self::with_counters(config, Arc::default())
+    }
+
+    /// An engine for an edited config, which keeps the tokenizers and counts of this one.
+    pub fn reconfigured(&self, config: Config) -> Result<Self, Error> {
+        Self::with_counters(config, self.0.counters.clone())
+    }
+
+    fn with_counters(
+        config: Config,
+        counters: Arc<Mutex<HashMap<TokenizerSpec, Counter>>>,
+    ) -> Result<Self, Error> {
+        let config = Arc::new(config);
+        Ok(Self(Arc::new(Shared {
+            store: Store::open(&config)?,
+            outage: Outage::default(),
+            embedder: Embedder::from_config(&config),
+            agents: quick_cache::sync::Cache::new(OPEN_AGENTS),
+            counters,
+            config,
+        })))
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.0.store
+    }
+
+    /// Why the gateway is doing without its store, if it is.
+    pub fn store_problem(&self) -> Option<String> {
+        self.0.outage.current().map(|(_, problem)| problem)
+    }
+
+    pub(crate) fn outage(&self) -> &Outage {
+        &self.0.outage
+    }
+
+    pub(crate) fn embedder(&self) -> Option<&Embedder> {
+        self.0.embedder.as_ref()
+    }
+
+    /// The memory of an agent's workspace. It is the owner's: ask it only for a private session.
+    pub fn memory(&self, agent: &str) -> Result<Memory, Error> {
+        Ok(self.home(agent)?.memory.clone())
+    }
+
+    pub(crate) fn home(&self, agent: &str) -> Result<Arc<Home>, Error> {
+        self.0.agents.get_or_insert_with(agent, || {
+            let workspace = Workspace::open(self.config(), agent)?;
+            let memory =
+                Memory::new(workspace.root(), &self.config().data_dir(), self.0.embedder.clone());
+            Ok(Arc::new(Home { workspace, memory }))
+        })
+    }
+
+    pub async fn counter(&self, tokenizer: &TokenizerSpec) -> Result<Counter, Error> {
+        if let Some(counter) = self.counters().get(tokenizer) {
+            return Ok(counter.clone());
+        }
+        let counter = match (tokenizer, tokenizer_files::load(self.config(), tokenizer).await?) {
+            (TokenizerSpec::Folder(folder), Some(files)) => {
+                open_model(&folder.display().to_string(), files)?
+            }
+            (TokenizerSpec::Hub(id), Some(files)) => open_model(id, files)?,
+            (TokenizerSpec::O200k, _) => Counter::o200k(),
+            (TokenizerSpec::Cl100k, _) => Counter::cl100k(),
+            _ => Counter::estimating(),
+        };
+        Ok(self.counters().entry(tokenizer.clone()).or_insert(counter).clone())
+    }
+
+    fn counters(&self) -> MutexGuard<'_, HashMap<TokenizerSpec, Counter>> {
+        self.0.counters.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn open_model(name: &str, files: TokenizerFiles) -> Result<Counter, Error> {
+    let model = OpenModel::new(
+        name,
+        &files.tokenizer_json,
+        files.config_json.as_deref(),
+        files.chat_template.as_deref(),
+    )?;
+    Ok(Counter::open_model(model))
+}

@@ -1,0 +1,62 @@
+use dunnage_core::count::TokenizerError;
+use dunnage_core::fit::FitError;
+use dunnage_core::reply::Failure;
+use dunnage_core::wire::WireError;
+
+use crate::agent::ToolRefusal;
+use crate::config::ConfigError;
+use crate::provider::ProviderError;
+use crate::store::StoreError;
+use crate::tokenizer_files::TokenizerFilesError;
+use crate::workspace::WorkspaceError;
+
+/// Why a request was not answered. Each is fit to be shown, and none holds a key.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
+    #[error(transparent)]
+    TokenizerFiles(#[from] TokenizerFilesError),
+    #[error(transparent)]
+    Tokenizer(#[from] TokenizerError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Fit(#[from] FitError),
+    #[error(transparent)]
+    Wire(#[from] WireError),
+    #[error(transparent)]
+    Provider(#[from] ProviderError),
+    /// The reply began, but ended as an error.
+    #[error(transparent)]
+    Reply(#[from] Failure),
+    #[error(transparent)]
+    ToolRefused(#[from] ToolRefusal),
+    #[error("the model was still calling tools after {0} rounds, so the turn was ended")]
+    TooManyRounds(usize),
+}
+
+impl Error {
+    /// The error as a client of the gateway is told it.
+    pub fn failure(&self) -> Failure {
+        let (status, code) = match self {
+            Self::Provider(error) => return error.failure(),
+            Self::Reply(failure) => return failure.clone(),
+            Self::Config(ConfigError::UnknownAlias { .. } | ConfigError::AmbiguousModel { .. }) => {
+                (404, "UNKNOWN_ALIAS")
+            }
+            Self::Fit(error) => (400, error.code()),
+            Self::Wire(WireError::Untranslatable { .. }) => (400, "UNTRANSLATABLE"),
+            Self::Wire(_) => (400, "INVALID_REQUEST"),
+            Self::ToolRefused(_) => (400, "TOOL_CALL_UNSUPPORTED"),
+            Self::Workspace(WorkspaceError::NotFound { .. }) => (500, "WORKSPACE_FILE_NOT_FOUND"),
+            Self::Config(_) | Self::Workspace(_) | Self::TokenizerFiles(_) | Self::Tokenizer(_) => {
+                (500, "MISCONFIGURED")
+            }
+            Self::Store(_) | Self::TooManyRounds(_) => (500, "INTERNAL"),
+        };
+        Failure::new(status, code, self.to_string())
+    }
+}
