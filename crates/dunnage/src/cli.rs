@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use dunnage_engine::config::{Config, ConfigError, Sources};
+use dunnage_engine::session::{SessionKey, SessionKeyError};
+use dunnage_engine::{Engine, Error};
 
 use crate::commands;
 
@@ -21,6 +23,15 @@ pub(crate) enum Command {
     /// Check the config, or print its schema
     #[command(subcommand)]
     Config(commands::config::Command),
+    /// Show what would be sent, without sending it
+    #[command(subcommand)]
+    Debug(commands::inspect::DebugCommand),
+    /// Compare the size of a prompt, before and after the fit, with its model's window
+    AnalyzePromptSize(commands::inspect::AnalyzeArgs),
+    /// Ask a model one thing
+    Model(commands::model::ModelArgs),
+    /// Hold a conversation
+    Chat(commands::chat::ChatArgs),
     /// List, read, search, move and delete stored conversations
     #[command(subcommand)]
     Sessions(commands::sessions::Command),
@@ -51,5 +62,30 @@ impl Global {
 
     pub(crate) fn load_config(&self) -> Result<Config, ConfigError> {
         Config::load(&self.sources())
+    }
+
+    pub(crate) fn engine(&self) -> Result<Engine, Error> {
+        Engine::new(self.load_config()?)
+    }
+}
+
+/// Whose conversation a command is about.
+#[derive(Debug, Args)]
+pub(crate) struct Session {
+    /// The session: main, group:ID or isolated:ID
+    #[arg(long, value_name = "KEY")]
+    session: Option<String>,
+    /// The agent, with its own workspace and sessions [default: main]
+    #[arg(long, value_name = "ID")]
+    agent: Option<String>,
+}
+
+impl Session {
+    pub(crate) fn key(&self) -> Result<SessionKey, SessionKeyError> {
+        SessionKey::parse(self.session.as_deref(), self.agent.as_deref())
+    }
+
+    pub(crate) fn is_named(&self) -> bool {
+        self.session.is_some()
     }
 }

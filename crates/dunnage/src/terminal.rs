@@ -41,10 +41,6 @@ pub(crate) fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", inert(&text.to_string()));
 }
 
-pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
-}
-
 /// Whether the program that we print to has ended, as `head` does.
 pub(crate) fn reader_has_left(error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(|OutputError(error)| error.kind() == io::ErrorKind::BrokenPipe)

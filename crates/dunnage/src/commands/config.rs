@@ -7,7 +7,8 @@ use dunnage_engine::validate::{AliasSummary, Finding, Severity, Validation, vali
 use serde_json::json;
 
 use crate::cli::Global;
-use crate::terminal::{self, counted};
+use crate::show::counted;
+use crate::terminal;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {

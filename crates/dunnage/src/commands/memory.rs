@@ -57,7 +57,6 @@ pub(crate) struct Owner {
     agent: Option<String>,
 }
 
-#[tokio::main(flavor = "current_thread")]
 pub(crate) async fn run(global: &Global, command: Command) -> anyhow::Result<()> {
     let config = Arc::new(global.load_config()?);
     match command {

@@ -15,7 +15,8 @@ use dunnage_engine::tools::scratch_folder;
 use serde_json::json;
 
 use crate::cli::Global;
-use crate::terminal::{self, counted};
+use crate::show::counted;
+use crate::terminal;
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
@@ -108,7 +109,6 @@ impl Wanted {
     }
 }
 
-#[tokio::main(flavor = "current_thread")]
 pub(crate) async fn run(global: &Global, command: Command) -> anyhow::Result<()> {
     let config = global.load_config()?;
     let store = Store::open(&config)?;

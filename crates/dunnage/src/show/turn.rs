@@ -1,0 +1,111 @@
+//! A turn as it happens: the reply on standard output, everything else on standard error.
+
+use std::collections::HashSet;
+
+use dunnage_core::reply::Finish;
+use dunnage_core::report::{Cause, Kind, Outcome, Report};
+use dunnage_engine::agent::{Ending, Progress};
+
+use super::counted;
+use crate::terminal::{self, OutputError};
+
+/// How much of a call's arguments, or of its error, is shown.
+const GLIMPSE: usize = 160;
+
+#[derive(Default)]
+pub(crate) struct TurnView {
+    /// Put before each line of the reply.
+    prefix: &'static str,
+    in_line: bool,
+    /// A conversation says each thing once, not on every turn.
+    noted: HashSet<String>,
+    /// The first failure to print. The turn goes on, so that it is still stored.
+    failed: Option<OutputError>,
+}
+
+impl TurnView {
+    pub(crate) fn quoting() -> Self {
+        Self { prefix: "> ", ..Self::default() }
+    }
+
+    pub(crate) fn show(&mut self, progress: Progress) {
+        match progress {
+            Progress::Text(text) => self.text(text),
+            Progress::Fitted(report) => self.fitted(report),
+            Progress::Calling(call) => {
+                self.end_line();
+                terminal::note(format_args!("· {} {}", call.name, glimpse(&call.arguments)));
+            }
+            Progress::Returned(result) if result.is_error => {
+                terminal::note(format_args!("  ✗ {}", glimpse(&result.text())))
+            }
+            Progress::Returned(_) | Progress::Used(_) => {}
+        }
+    }
+
+    pub(crate) fn end(&mut self, ending: Option<&Ending>) -> Result<(), OutputError> {
+        self.end_line();
+        match ending {
+            Some(Ending::Stopped) => terminal::note("(stopped)"),
+            Some(Ending::Finished(Finish::Length)) => {
+                terminal::note("Warning: the reply was cut off at its token limit")
+            }
+            Some(Ending::Finished(Finish::Refused)) => {
+                terminal::note("Warning: the model or its provider declined to go on")
+            }
+            _ => {}
+        }
+        self.failed.take().map_or(Ok(()), Err)
+    }
+
+    fn text(&mut self, text: &str) {
+        for line in text.split_inclusive('\n') {
+            let prefix = if self.in_line { "" } else { self.prefix };
+            self.in_line = !line.ends_with('\n');
+            self.failed =
+                self.failed.take().or(terminal::write(format_args!("{prefix}{line}")).err());
+        }
+    }
+
+    fn end_line(&mut self) {
+        if self.in_line {
+            self.text("\n");
+        }
+    }
+
+    pub(crate) fn fitted(&mut self, report: &Report) {
+        let cut = report.of_kind(Kind::File).filter(|file| file.outcome.is_cut());
+        let cut = cut.map(|file| {
+            format!("{} is TRUNCATED {} for '{}'", file.name, file.reason, report.alias)
+        });
+        for warning in cut.chain(report.warnings.iter().cloned()) {
+            if self.noted.insert(warning.clone()) {
+                terminal::note(format_args!("Warning: {warning}"));
+            }
+        }
+        let folded = folded(report);
+        if folded > 0
+            && matches!(
+                report.epoch.started,
+                Some(Cause::Overflow | Cause::Changed | Cause::FirstRequest)
+            )
+        {
+            terminal::note(format_args!(
+                "(compacted: {} folded into a recap)",
+                counted(folded, "old message", "old messages")
+            ));
+        }
+    }
+}
+
+pub(crate) fn folded(report: &Report) -> usize {
+    let is_folded =
+        |outcome| matches!(outcome, Outcome::Summarised | Outcome::Digested | Outcome::Omitted);
+    report.of_kind(Kind::Message).filter(|message| is_folded(message.outcome)).count()
+}
+
+fn glimpse(text: &str) -> String {
+    let line = text.split_whitespace().take(GLIMPSE).collect::<Vec<_>>().join(" ");
+    let shown = &line[..line.floor_char_boundary(GLIMPSE)];
+    format!("{shown}{}", if shown.len() < line.len() { "…" } else { "" })
+}
