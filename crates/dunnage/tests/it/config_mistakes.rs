@@ -21,7 +21,7 @@ fn each_kind_of_mistake_in_an_alias_is_placed_and_explained() {
         ("contextProfile: minimal", "Expected 'name: value' pairs"),
         ("contextProfile: [USER.md]", "Expected 'name: value' pairs"),
         ("contextProfile: []", "Expected 'name: value' pairs"),
-        ("contextProfile: {tools: flase}", "Expected true, false, or a list"),
+        ("contextProfile: {tools: flase}", "Expected true, false, auto, or a list"),
         ("contextProfile: {workspaceFiles: USER.md}", "Expected a list"),
         (
             "contextProfile: {workspaceFiles: [../secret.md]}",
