@@ -4,5 +4,6 @@
 mod config_mistakes;
 mod config_validate;
 mod memory_search;
+mod provider;
 mod sessions;
 mod support;

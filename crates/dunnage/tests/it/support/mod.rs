@@ -1,1 +1,2 @@
 pub(crate) mod home;
+pub(crate) mod provider;
