@@ -50,10 +50,14 @@ def cpu_seconds(program: str, query: str, home: Path) -> float:
         "DO_NOT_TRACK": "1",
     }
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run = subprocess.run([program, "memory", "search", query], env=env, capture_output=True, check=False)
+    run = subprocess.run(
+        [program, "memory", "search", query], env=env, capture_output=True, check=False
+    )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if run.returncode != 0 or b"memory/" not in run.stdout:
-        raise SystemExit(f"{program} found nothing for {query!r}:\n{run.stdout.decode()}{run.stderr.decode()}")
+        raise SystemExit(
+            f"{program} found nothing for {query!r}:\n{run.stdout.decode()}{run.stderr.decode()}"
+        )
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
@@ -64,7 +68,9 @@ def measure(program: str, home: Path, rounds: int) -> float:
     with (home / ".openclaw/workspace/memory/2026-12-31.md").open("a") as note:
         note.write("The locker code is 4471.\n")
     edited = cpu_seconds(program, QUERIES[0], home)
-    print(f"  {Path(program).name}: first {first:.3f} s, warm {warm:.3f} s, after an edit {edited:.3f} s")
+    print(
+        f"  {Path(program).name}: first {first:.3f} s, warm {warm:.3f} s, after an edit {edited:.3f} s"
+    )
     return warm
 
 
@@ -86,7 +92,9 @@ def main() -> None:
             print(f"{files} files, {size / 1e6:.0f} MB")
             ours = measure(args.dunnage, home, rounds=5)
             if peer:
-                print(f"  warm, OpenClaw takes {measure(peer, home, rounds=1) / ours:.0f} times the CPU")
+                print(
+                    f"  warm, OpenClaw takes {measure(peer, home, rounds=1) / ours:.0f} times the CPU"
+                )
 
 
 if __name__ == "__main__":
