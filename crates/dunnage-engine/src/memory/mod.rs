@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use dunnage_core::rank::{Note, Recalled, Search, Source};
-pub use embed::{EmbedError, Embedder, Ranking, likeness, rank};
+pub use embed::{EmbedError, Embedder, likeness};
 use shelf::{Indexed, Shelf, Snapshot};
 use xxhash_rust::xxh3::xxh3_64;
 

@@ -18,8 +18,8 @@ use crate::cli::Global;
 use crate::terminal;
 
 /// A search first embeds what is new, if that is no more than this and takes no longer than this.
-const SMALL_BACKLOG: usize = 2_000;
-const CATCH_UP_TIME: Duration = Duration::from_secs(15);
+const SMALL_BACKLOG: usize = 1_000;
+const CATCH_UP_TIME: Duration = Duration::from_secs(8);
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {

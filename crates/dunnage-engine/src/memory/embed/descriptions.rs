@@ -1,9 +1,8 @@
-//! Orders short texts, such as the descriptions of tools and skills, by words and by meaning.
+//! The meaning of short texts, such as the descriptions of tools and skills.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use dunnage_core::rank::Index;
 use tokio::sync::Mutex;
 
 use super::{BATCH, EmbedError, Embedder, Vector};
@@ -12,29 +11,8 @@ use crate::memory::{cache, off_thread};
 /// Past this many vectors, only those of the texts in hand are kept.
 const MOST_KEPT: usize = 8_192;
 
-#[derive(Debug)]
-pub struct Ranking {
-    /// The positions of the texts that have anything in common with the query, best first, with
-    /// their scores.
-    pub order: Vec<(usize, f32)>,
-    /// Why the embedding model had no part in it.
-    pub warning: Option<String>,
-}
-
+/// How close each of `texts` is to `query` in meaning, for [`dunnage_core::rank::Index::search_with`].
 /// Texts that are new to the embedder are waited for only briefly, and finished in the background.
-pub async fn rank(query: &str, texts: &[String], embedder: Option<&Embedder>) -> Ranking {
-    let index: Index = texts.iter().collect();
-    let by_words = |warning| Ranking { order: index.search(query), warning };
-    let Some(embedder) = embedder.filter(|_| !texts.is_empty()) else { return by_words(None) };
-    match likeness(embedder, query, texts).await {
-        Ok(likeness) => Ranking { order: index.search_with(query, &likeness), warning: None },
-        Err(error) => {
-            by_words(Some(format!("tools and skills were ranked by words alone: {error}")))
-        }
-    }
-}
-
-/// How close each of `texts` is to `query` in meaning.
 pub async fn likeness(
     embedder: &Embedder,
     query: &str,

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use descriptions::Descriptions;
-pub use descriptions::{Ranking, likeness, rank};
+pub use descriptions::likeness;
 use dunnage_core::rank::ends;
 use local::Local;
 use remote::Remote;

@@ -3,7 +3,7 @@ use std::sync::Mutex;
 use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::post;
-use dunnage_engine::memory::rank;
+use dunnage_engine::memory::likeness;
 use serde_json::{Value, json};
 
 use super::*;
@@ -76,22 +76,12 @@ async fn when_the_embedder_fails_words_still_find_and_it_is_left_alone() {
 }
 
 #[tokio::test]
-async fn descriptions_are_ranked_by_meaning_and_embedded_once() {
+async fn descriptions_are_compared_by_meaning_and_embedded_once() {
     let (home, sent) = endpoint(StatusCode::OK).await;
     let texts = ["pay the rent", "groom a beagle"].map(str::to_owned);
-    assert_eq!(rank("wash my dog", &texts, None).await.order, []);
     for _ in 0..2 {
-        let embedder = embedder(&home);
-        assert_eq!(rank("wash my dog", &texts, embedder.as_ref()).await.order[0].0, 1);
+        let found = likeness(&embedder(&home).unwrap(), "wash my dog", &texts).await.unwrap();
+        assert!(found[0] < 0.01 && found[1] > 0.99);
     }
     assert_eq!(sent.lock().unwrap().iter().filter(|text| **text == texts[1]).count(), 1);
-}
-
-#[tokio::test]
-async fn descriptions_are_ranked_by_words_when_the_embedder_fails() {
-    let (home, _) = endpoint(StatusCode::INTERNAL_SERVER_ERROR).await;
-    let texts = ["groom a beagle", "pay the rent"].map(str::to_owned);
-    let ranking = rank("rent", &texts, embedder(&home).as_ref()).await;
-    assert_eq!(ranking.order[0].0, 1);
-    assert!(ranking.warning.unwrap().contains("500"));
 }

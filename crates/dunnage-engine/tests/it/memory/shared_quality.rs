@@ -1,11 +1,12 @@
 //! The figures of docs/benchmarks.md. Run with `--release -- --ignored --nocapture`.
 
 use std::path::Path;
+use std::time::Duration;
 
 use dunnage_core::count::Counter;
-use dunnage_core::rank::{Recalled, describe_tool};
+use dunnage_core::rank::{Index, Recalled, describe_tool};
 use dunnage_core::request::Tool;
-use dunnage_engine::memory::rank;
+use dunnage_engine::memory::{EmbedError, likeness};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -149,21 +150,27 @@ impl Trial {
             describe_tool(&Tool::new(field(tool, "name"), field(tool, "description"), parameters))
         };
         let texts: Vec<String> = tools.iter().map(describe).collect();
-        // The first ranking may not wait for all the vectors.
-        while let Some(warning) = rank("tools", &texts, self.embedder.as_ref()).await.warning {
-            assert!(warning.contains("not ready"), "{warning}");
-            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-        }
+        let index: Index = texts.iter().collect();
         let mut offered = Vec::new();
         for ToolRequest { request, tool } in lines(&file("requests.jsonl")) {
-            let ranking = rank(&request, &texts, self.embedder.as_ref()).await;
-            assert_eq!(ranking.warning, None);
-            let mut first = ranking.order.iter().take(32);
+            let order = index.search_with(&request, &self.likeness(&request, &texts).await);
+            let mut first = order.iter().take(32);
             offered.push(f64::from(
                 first.any(|&(position, _)| field(&tools[position], "name") == tool),
             ));
         }
         report(&format!("{set}, needed tool among the first 32"), &offered)
+    }
+
+    /// Waits for as long as the model needs.
+    async fn likeness(&self, query: &str, texts: &[String]) -> Vec<f32> {
+        let Some(embedder) = &self.embedder else { return Vec::new() };
+        loop {
+            match likeness(embedder, query, texts).await {
+                Err(EmbedError::Slow) => tokio::time::sleep(Duration::from_secs(1)).await,
+                outcome => return outcome.unwrap(),
+            }
+        }
     }
 
     async fn meets(&self, conversations: f64, metatool: f64) {
