@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::items::decode_item;
-use crate::json::{Json, Take};
+use crate::json::{Fields, Json, Take};
 use crate::reply::{Event, Failure, Finish};
 use crate::request::{Call, Part};
 use crate::wire::Dialect::Responses;
@@ -170,7 +170,7 @@ impl ReplyDecoder {
         self.has_items = true;
         match fields.take_text("type").as_deref() {
             Some("function_call") => {
-                let key = key(index, fields.take("id").or_else(|| fields.get("call_id").cloned()));
+                let key = call_key(index, &fields);
                 let mut text = |name| fields.take_text(name).unwrap_or_default();
                 let call =
                     Call { id: text("call_id"), name: text("name"), arguments: String::new() };
@@ -206,7 +206,7 @@ impl ReplyDecoder {
         };
         for part in parts {
             if let Part::Call(mut call) = part {
-                let key = key(index, fields.take("id").or_else(|| fields.take("call_id")));
+                let key = call_key(index, &fields);
                 let told = self.sequencer.arguments(key).unwrap_or_default();
                 call.arguments = call.arguments.strip_prefix(told).unwrap_or_default().into();
                 self.sequencer.fragment(key, call, out)?;
@@ -217,6 +217,10 @@ impl ReplyDecoder {
         }
         Ok(())
     }
+}
+
+fn call_key(index: Option<u64>, item: &Fields) -> u64 {
+    key(index, item.get("id").or(item.get("call_id")).cloned())
 }
 
 /// What tells one call's frames from another's. llama.cpp sends ids but no indexes.

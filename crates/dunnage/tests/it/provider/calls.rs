@@ -178,8 +178,9 @@ async fn a_key_echoed_inside_a_stream_reaches_no_client() {
     let frame = format!("data: {}\n\n", json!({"error": {"message": format!("bad key {KEY}")}}));
     let provider = Provider::new().script([Says::raw(200, frame.replace('/', "\\/"))]);
     let request = super::from_client(Dialect::Chat, &question(true));
-    let sent = super::relay(&with_key(&provider, Dialect::Chat), &request, ()).await;
-    assert_eq!(sent, frame.replace(KEY, "[redacted]"));
+    let endpoint = with_key(&provider, Dialect::Chat);
+    let sent = tokio::spawn(async move { super::relay(&endpoint, &request, ()).await });
+    assert_eq!(sent.await.unwrap(), frame.replace(KEY, "[redacted]"));
 }
 
 #[tokio::test]
