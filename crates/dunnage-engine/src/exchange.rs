@@ -1,7 +1,7 @@
 //! One reply from a model, for the agent or for a client. It may take more than one request.
 
-use dunnage_core::fit::Wishes;
-use dunnage_core::reply::{CallGate, Sink};
+use dunnage_core::fit::{Pin, Wishes};
+use dunnage_core::reply::{CallGate, Guard, Sink};
 use dunnage_core::report::Report;
 use dunnage_core::request::Request;
 use reqwest::header::HeaderMap;
@@ -16,7 +16,7 @@ use crate::provider::{Answer, Endpoint};
 const MOST_LOADS: usize = 2;
 
 /// What every reply passes through.
-pub type Stages = Option<CallGate>;
+pub type Stages = (Option<Guard>, Option<CallGate>);
 
 /// A reply that has begun. Dropping it cancels the call.
 pub struct Exchange<'a, S> {
@@ -27,6 +27,7 @@ pub struct Exchange<'a, S> {
     answer: Answer,
     sink: S,
     loads: usize,
+    was_corrected: bool,
 }
 
 impl<'a, S: Sink<Stages>> Exchange<'a, S> {
@@ -43,7 +44,16 @@ impl<'a, S: Sink<Stages>> Exchange<'a, S> {
         observe(prepared.take_report());
         let answer = endpoint.forward(prepared.body()?, &client_headers).await?;
         let sink = sink(stages(context, prepared.request()));
-        Ok(Self { context, endpoint, client_headers, prepared, answer, sink, loads: 0 })
+        Ok(Self {
+            context,
+            endpoint,
+            client_headers,
+            prepared,
+            answer,
+            sink,
+            loads: 0,
+            was_corrected: false,
+        })
     }
 
     /// What the sink makes of the next bytes. `None` once the reply has ended, well or badly.
@@ -58,7 +68,7 @@ impl<'a, S: Sink<Stages>> Exchange<'a, S> {
                 None if self.sink.is_over() => return None,
                 None => {}
             }
-            if let Err(error) = self.load().await {
+            if let Err(error) = self.go_on().await {
                 return Some(self.sink.fail(error.failure()));
             }
         }
@@ -72,20 +82,34 @@ impl<'a, S: Sink<Stages>> Exchange<'a, S> {
         &mut self.sink
     }
 
-    /// Answers the calls to the loader, and runs the request again. The rounds are never replayed.
-    async fn load(&mut self) -> Result<(), Error> {
-        self.loads += 1;
-        let is_last = self.loads == MOST_LOADS;
-        let mut calls = Vec::new();
-        if let Some(gate) = self.sink.stage_mut() {
-            calls = gate.take_loads();
-            if is_last {
-                gate.expect_last_reply();
+    /// Whether the guard swallowed a reply and had the model try again.
+    pub fn was_corrected(&self) -> bool {
+        self.was_corrected
+    }
+
+    /// A stage kept the reply from ending: the guard wants another try, or the model called the
+    /// loader. Either way the request runs again, and that round is never replayed.
+    async fn go_on(&mut self) -> Result<(), Error> {
+        let (guard, gate) = self.sink.stage_mut();
+        let loads = gate.as_mut().map(CallGate::take_loads).unwrap_or_default();
+        let wishes = match guard.as_ref().and_then(Guard::correction) {
+            Some(text) => {
+                self.was_corrected = true;
+                let pin = Pin { sources: vec!["the guard".to_owned()], text: text.to_owned() };
+                Wishes { pin: Some(pin), ..Wishes::default() }
             }
+            None => {
+                self.loads += 1;
+                self.context.answer_loader(&loads, &self.prepared)
+            }
+        };
+        let mut prepared = self.context.prepare_again(&self.prepared, wishes).await?;
+        if self.loads == MOST_LOADS {
+            prepared = prepared.without_ways_back();
+            gate.iter_mut().for_each(CallGate::expect_last_reply);
         }
-        let wishes = self.context.answer_loader(&calls, &self.prepared);
-        let prepared = self.context.prepare_again(&self.prepared, wishes).await?;
-        self.prepared = if is_last { prepared.without_ways_back() } else { prepared };
+        guard.iter_mut().for_each(|guard| guard.follow(prepared.request()));
+        self.prepared = prepared;
         self.answer = self.endpoint.forward(self.prepared.body()?, &self.client_headers).await?;
         Ok(())
     }
@@ -93,10 +117,11 @@ impl<'a, S: Sink<Stages>> Exchange<'a, S> {
 
 fn stages(context: &Context, sent: &Request) -> Stages {
     let (policy, draft) = (&context.alias().policy, context.draft());
-    // The agent tells a model that has other tools of its mistake, and lets it try again.
-    let is_gated = context.caller().door == Door::Gateway || policy.is_chat_only();
     let loader = draft.ways_back.iter().any(|way| way.tool.name == LOADER).then_some(LOADER);
-    is_gated.then(|| CallGate::new(policy, sent, draft.harness(), loader))
+    // The agent needs no gate: it tells the model that it has no such tool, and lets it try again.
+    let is_gated = context.caller().door == Door::Gateway;
+    let gate = is_gated.then(|| CallGate::new(policy, sent, draft.harness(), loader));
+    (Guard::new(policy, draft, sent), gate)
 }
 
 /// The text that a model gives for a request that is already fitted.

@@ -57,19 +57,23 @@ impl CallGate {
         self.is_last_reply = true;
     }
 
+    fn refusal(&self, call: &Call) -> Option<Event> {
+        let tool = self.harness.called_tool(call);
+        let is_offered =
+            self.offered.contains(&call.name) && !self.harness.is_dispatcher(&call.name);
+        (!self.allowed.allows(&tool) && !is_offered).then(|| {
+let message = format!("TOOL_CALL_UNSUPPORTED: the model called '{tool}', which the contextProfile of '{}' does not allow", self.alias);
+// Not a 5xx, which clients would retry as it is.
+Event::Error(Failure::new(400, "TOOL_CALL_UNSUPPORTED", message))
+})
+    }
+
     fn judge(&mut self, call: Call, out: &mut Vec<Event>) {
         if self.loader == Some(&call.name) {
             return self.loads.push(call);
         }
-        let is_dispatched = self.harness.is_dispatcher(&call.name);
-        let tool = self.harness.called_tool(&call);
-        if !self.allowed.allows(&tool) && (is_dispatched || !self.offered.contains(&call.name)) {
-            let message = format!(
-                "TOOL_CALL_UNSUPPORTED: the model called '{tool}', which the contextProfile of '{}' does not allow",
-                self.alias
-            );
-            // Not a 5xx, which clients would retry as it is.
-            return out.push(Event::Error(Failure::new(400, "TOOL_CALL_UNSUPPORTED", message)));
+        if let Some(refusal) = self.refusal(&call) {
+            return out.push(refusal);
         }
         self.has_passed_a_call = true;
         out.push(Event::Call { id: call.id, name: call.name });
@@ -93,6 +97,16 @@ impl Stage for CallGate {
                     || (!self.offered.is_empty() && self.harness.is_dispatcher(&name));
                 let call = Call { id, name, arguments: String::new() };
                 if needs_arguments { self.held = Some(call) } else { self.judge(call, out) }
+            }
+            // Responses' custom tools take free text, so their calls are not neutral ones.
+            Event::Foreign { ref kind, ref source } if kind == "custom_tool_call" => {
+                let item: serde_json::Value = source.json.parse().unwrap_or_default();
+                let name = item["name"].as_str().unwrap_or_default().to_owned();
+                self.has_passed_a_call = true;
+                out.push(
+                    self.refusal(&Call { id: String::new(), name, arguments: String::new() })
+                        .unwrap_or(event),
+                );
             }
             Event::Usage(_) | Event::Finish(_) if goes_on => {}
             event => out.push(event),

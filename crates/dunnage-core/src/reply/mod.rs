@@ -6,11 +6,13 @@
 
 mod accumulator;
 mod gate;
+mod guard;
 mod sink;
 mod stage;
 
 pub use accumulator::Accumulator;
 pub use gate::CallGate;
+pub use guard::{Guard, LONGEST_WRITTEN_CALL};
 pub use sink::{Collector, Sink};
 pub use stage::Stage;
 

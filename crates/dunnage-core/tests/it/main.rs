@@ -2,4 +2,5 @@
 #![cfg(test)]
 
 mod fit;
+mod guard;
 mod wire;

@@ -27,6 +27,8 @@ pub enum Progress<'a> {
     Text(&'a str),
     /// What the provider counted for a reply.
     Used(Usage),
+    /// The model wrote a call that it could not make, and was asked again before any of it was shown.
+    Corrected,
     Calling(&'a Call),
     Returned(&'a ToolResult),
 }
@@ -100,6 +102,9 @@ impl Agent {
                         record.streaming.push_str(&text);
                     }
                 }
+            }
+            if exchange.was_corrected() {
+                watch(Progress::Corrected);
             }
             let mut reply = exchange.sink().take_reply()?;
             self.epoch = Some(exchange.prepared().epoch().clone());

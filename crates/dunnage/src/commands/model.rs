@@ -40,7 +40,7 @@ pub(crate) async fn run(global: &Global, args: ModelArgs) -> anyhow::Result<()> 
             Progress::Calling(call) => calls.push(call.clone()),
             Progress::Fitted(report) => last = Some(report.clone()),
             Progress::Used(used) => usage = Some(used),
-            Progress::Returned(_) => {}
+            Progress::Returned(_) | Progress::Corrected => {}
         };
         let ending = agent.turn(alias, &prompt, gather, ctrl_c()).await?;
         terminal::json(
@@ -52,6 +52,9 @@ pub(crate) async fn run(global: &Global, args: ModelArgs) -> anyhow::Result<()> 
         let mut view = TurnView::quoting();
         let ending = agent.turn(alias, &prompt, |progress| view.show(progress), ctrl_c()).await;
         view.end(ending.as_ref().ok())?;
+        if alias.policy.is_chat_only() && matches!(ending, Ok(Ending::Finished(_))) {
+            terminal::line(view.verdict())?;
+        }
         ending?
     };
     anyhow::ensure!(ending != Ending::Stopped, "interrupted");

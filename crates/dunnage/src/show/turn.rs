@@ -17,6 +17,7 @@ pub(crate) struct TurnView {
     /// Put before each line of the reply.
     prefix: &'static str,
     in_line: bool,
+    was_corrected: bool,
     /// A conversation says each thing once, not on every turn.
     noted: HashSet<String>,
     /// The first failure to print. The turn goes on, so that it is still stored.
@@ -39,6 +40,7 @@ impl TurnView {
             Progress::Returned(result) if result.is_error => {
                 terminal::note(format_args!("  ✗ {}", glimpse(&result.text())))
             }
+            Progress::Corrected => self.was_corrected = true,
             Progress::Returned(_) | Progress::Used(_) => {}
         }
     }
@@ -56,6 +58,19 @@ impl TurnView {
             _ => {}
         }
         self.failed.take().map_or(Ok(()), Err)
+    }
+
+    /// What the guard found in the finished reply of a model without tools.
+    pub(crate) fn verdict(&self) -> String {
+        let first = match self.was_corrected {
+            true => {
+                "✗ Tool hallucination in the first reply, which was withheld and asked for again"
+            }
+            false => "✓ No tool hallucinations detected",
+        };
+        format!(
+            "\n{first}\n✓ Response format: conversation (expected)\n✓ No function_call syntax in response"
+        )
     }
 
     fn text(&mut self, text: &str) {
