@@ -58,6 +58,16 @@ impl<'a> Recall<'_, 'a> {
         &self.message[..self.message.floor_char_boundary(LONGEST_QUERY)]
     }
 
+    /// The most that one source may bring. In a window with room for many pins, the last ones of an
+    /// epoch are smaller, so that even a conversation that recalls on every turn keeps its prefix
+    /// for more than ten. In a smaller window that would cost more recall than it saves.
+    fn budget(&self, fitted: &Fitted) -> usize {
+        let (most, room) =
+            (self.context.engine.config().settings.memory.budget(), self.fitting.pin_room());
+        let pinned: usize = fitted.report.of_kind(Kind::Memory).map(|pin| pin.tokens_after).sum();
+        if room < 7 * most { most } else { (room.saturating_sub(pinned) / 5).clamp(most / 3, most) }
+    }
+
     /// `replacing` is a pin in `fitted` that does not count as held.
     async fn pin(
         &self,
@@ -76,7 +86,7 @@ impl<'a> Recall<'_, 'a> {
             |text: &str| context.counter.text(text),
             |excerpt: &Excerpt| holds(excerpt.text.trim()),
         );
-        let most = context.engine.config().settings.memory.budget();
+        let most = self.budget(fitted);
         let mut quotes = Quotes::new(context, self.fitting.pin_room());
         let search = |budget: usize| Search {
             held: &held,

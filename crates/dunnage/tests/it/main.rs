@@ -3,7 +3,12 @@
 
 mod config_mistakes;
 mod config_validate;
+mod conversations;
+mod guard;
 mod memory_search;
+mod profiles;
 mod provider;
+mod real_llama;
+mod relevance;
 mod sessions;
 mod support;

@@ -4,8 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use dunnage_core::count::Counter;
-use dunnage_core::rank::{Index, Recalled, describe_tool};
-use dunnage_core::request::Tool;
+use dunnage_core::draft::{Draft, Loss, WayBack};
+use dunnage_core::fit::{Fitting, Wishes};
+use dunnage_core::policy::{Policy, Selection, Setting};
+use dunnage_core::rank::{Recalled, describe_tool};
+use dunnage_core::request::{Message, Request, Tool};
+use dunnage_core::wire::Dialect;
 use dunnage_engine::memory::{EmbedError, likeness};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -139,27 +143,54 @@ impl Trial {
         report(&format!("{set}, something recalled where there is no answer"), &intrusions)
     }
 
-    /// How often the needed tool is among the first 32.
+    /// How often the needed tool is among those that an 8K model is offered.
     async fn tools(&self, set: &str) -> f64 {
         let file = |ending| in_repository(&format!("../shared/data/tool-choice/{set}.{ending}"));
         let tools: Vec<Value> =
             serde_json::from_slice(&fs::read(file("tools.json")).unwrap()).unwrap();
         let field = |tool: &Value, name: &str| tool["function"][name].as_str().unwrap().to_owned();
-        let describe = |tool: &Value| {
-            let parameters = tool["function"]["parameters"].clone();
-            describe_tool(&Tool::new(field(tool, "name"), field(tool, "description"), parameters))
+        let tool = |tool: &Value| {
+            Tool::new(
+                field(tool, "name"),
+                field(tool, "description"),
+                tool["function"]["parameters"].clone(),
+            )
         };
-        let texts: Vec<String> = tools.iter().map(describe).collect();
-        let index: Index = texts.iter().collect();
-        let mut offered = Vec::new();
+        let tools: Vec<Tool> = tools.iter().map(tool).collect();
+        let texts: Vec<String> = tools.iter().map(describe_tool).collect();
+        let policies = [Selection::All, Selection::Auto].map(|tools| Policy {
+            window: Some(Setting::new(8_192, "config")),
+            tools: Setting::new(tools, "config"),
+            ..Policy::new("model", Dialect::Chat)
+        });
+        let (counter, mut offered) = (Counter::o200k(), [Vec::new(), Vec::new()]);
         for ToolRequest { request, tool } in lines(&file("requests.jsonl")) {
-            let order = index.search_with(&request, &self.likeness(&request, &texts).await);
-            let mut first = order.iter().take(32);
-            offered.push(f64::from(
-                first.any(|&(position, _)| field(&tools[position], "name") == tool),
-            ));
+            let wishes =
+                Wishes { likeness: self.likeness(&request, &texts).await, ..Wishes::default() };
+            let request = Request {
+                messages: vec![Message::user(request)],
+                tools: tools.clone(),
+                ..Request::default()
+            };
+            let mut draft = Draft::new(request, &policies[0]);
+            // The loader takes one of the 32 places.
+            draft.ways_back.push(WayBack {
+                tool: Tool::new("load", "", Value::Null),
+                reaches: &[Loss::Tools],
+            });
+            for (policy, offered) in policies.iter().zip(&mut offered) {
+                let sent = Fitting::new(&draft, policy, &counter)
+                    .fit(None, &wishes)
+                    .unwrap()
+                    .request
+                    .tools;
+                assert!(sent.len() <= 32);
+                offered.push(f64::from(sent.iter().any(|sent| sent.name == tool)));
+            }
         }
-        report(&format!("{set}, needed tool among the first 32"), &offered)
+        let with_auto =
+            report(&format!("{set}, needed tool offered with tools: auto"), &offered[1]);
+        report(&format!("{set}, needed tool offered"), &offered[0]).min(with_auto)
     }
 
     /// Waits for as long as the model needs.

@@ -3,11 +3,13 @@ use dunnage_core::wire::Dialect;
 use serde_json::json;
 
 use super::{ask, endpoint, from_client, question, read, relay, stages, ways};
+use crate::support::real::Server;
 
 #[tokio::test]
-#[ignore = "needs a llama-server at $LLAMA_URL"]
+#[ignore = "needs llama.cpp"]
 async fn llama_server_gives_one_answer_through_every_pair_of_dialects() {
-    let url = std::env::var("LLAMA_URL").unwrap();
+    let server = Server::llama(512, &[]);
+    let url = format!("{}/v1", server.url);
     let mut request = Request { tools: Vec::new(), reply_limit: Some(6), ..question(true) };
     request.messages.extend([
         Message::assistant("A list of cities."),

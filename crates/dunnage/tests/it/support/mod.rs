@@ -1,2 +1,4 @@
 pub(crate) mod home;
 pub(crate) mod provider;
+pub(crate) mod real;
+pub(crate) mod setups;
