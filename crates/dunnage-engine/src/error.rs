@@ -47,6 +47,11 @@ impl Error {
             Self::Config(ConfigError::UnknownAlias { .. } | ConfigError::AmbiguousModel { .. }) => {
                 (404, "UNKNOWN_ALIAS")
             }
+            // Clients compact and try again when they see OpenAI's code or Anthropic's words.
+            Self::Fit(FitError::ContextExceedsWindow(overflow)) if overflow.cap.is_none() => {
+                let message = format!("prompt is too long (context length exceeded). {self}");
+                return Failure::new(400, "context_length_exceeded", message);
+            }
             Self::Fit(error) => (400, error.code()),
             Self::Wire(WireError::Untranslatable { .. }) => (400, "UNTRANSLATABLE"),
             Self::Wire(_) => (400, "INVALID_REQUEST"),

@@ -32,6 +32,8 @@ pub(crate) enum Command {
     Model(commands::model::ModelArgs),
     /// Hold a conversation
     Chat(commands::chat::ChatArgs),
+    /// Run the gateway, which fits any client's requests to their models
+    Serve(commands::serve::ServeArgs),
     /// List, read, search, move and delete stored conversations
     #[command(subcommand)]
     Sessions(commands::sessions::Command),

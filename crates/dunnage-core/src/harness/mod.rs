@@ -10,7 +10,7 @@ use quick_cache::sync::Cache;
 
 use crate::draft::{Document, Piece, Standing};
 use crate::policy::{Policy, Selection};
-use crate::request::{Call, Message, SystemBlock};
+use crate::request::{Call, Message, Request, SystemBlock};
 
 /// The bytes of prompt text whose pieces are remembered.
 const REMEMBERED_BYTES: u64 = 4 << 20;
@@ -59,6 +59,15 @@ pub(crate) fn replayed_part(text: &str) -> &str {
 /// A user's message without anything that a harness added.
 pub fn own_words(text: &str) -> &str {
     openclaw::without_timestamp(replayed_part(text))
+}
+
+/// What a client calls its conversation. Anyone can write it, so it must never grant anything.
+pub fn session_id(request: &Request) -> Option<String> {
+    let field = |name: &str| request.rest.get(name);
+    field("prompt_cache_key")
+        .and_then(|key| key.text())
+        .or_else(|| field("metadata")?.fields()?.get("user_id")?.text())
+        .or_else(|| openclaw::session_id(request))
 }
 
 type Split = (Harness, Vec<Arc<Piece>>);

@@ -63,6 +63,27 @@ impl Json {
     }
 }
 
+/// Whether `text` has arrays and objects more than `limit` deep. It leaps over strings, which are
+/// nearly all of a request.
+pub(crate) fn nests_deeper_than(limit: usize, mut text: &[u8]) -> bool {
+    let mut depth = 0_usize;
+    while let Some((byte, rest)) = text.split_first() {
+        text = rest;
+        match byte {
+            b'[' | b'{' if depth == limit => return true,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b'"' => {
+                let escapes = |at: usize| rest[..at].iter().rev().take_while(|b| **b == b'\\');
+                let end = memchr::memchr_iter(b'"', rest).find(|at| escapes(*at).count() % 2 == 0);
+                text = end.map_or(&[], |end| &rest[end + 1..]);
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
 /// Reads an object by taking out the fields that are understood, which leaves the unknown ones.
 pub(crate) trait Take {
     /// A field that is null counts as absent.

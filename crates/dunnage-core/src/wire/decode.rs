@@ -8,12 +8,18 @@ use serde::de::{DeserializeOwned, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::{BYTE_ORDER_MARK, Dialect, WireError, anthropic, chat, responses};
-use crate::json::{Fields, Json, Take};
+use crate::json::{Fields, Json, Take, nests_deeper_than};
 use crate::request::{Content, Message, Part, Request, Role, SystemBlock};
+
+/// Far above any real schema, and below the depth at which serde stops reading a value.
+pub(super) const MAX_NESTING: usize = 100;
 
 impl Dialect {
     /// Splits a body in one pass. The messages share its bytes and are parsed on demand.
     pub fn decode_request(self, body: Bytes) -> Result<Request, WireError> {
+        if nests_deeper_than(MAX_NESTING, &body) {
+            return Err(WireError::TooDeep);
+        }
         let Split { history, mut rest } = Split::of(&body, self.history_field())?;
         let model = rest.take_text("model").ok_or(WireError::invalid("model", "a string"))?;
         if self == Self::Chat && rest.take("functions").is_some() {

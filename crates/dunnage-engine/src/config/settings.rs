@@ -247,6 +247,13 @@ impl Settings {
     }
 }
 
+impl Store {
+    /// `keepDays`, or its default.
+    pub fn days(&self) -> u32 {
+        self.keep_days.map_or(30, |Count(days)| u32::try_from(days).unwrap_or(u32::MAX))
+    }
+}
+
 impl Agents {
     pub fn get(&self, id: &str) -> Option<&Agent> {
         let listed = self.list.iter().filter_map(|agent| Some((agent.id.as_ref()?, agent)));

@@ -5,6 +5,7 @@ pub(crate) mod config;
 pub(crate) mod inspect;
 pub(crate) mod memory;
 pub(crate) mod model;
+pub(crate) mod serve;
 pub(crate) mod sessions;
 
 use crate::cli::{Cli, Command};
@@ -16,6 +17,7 @@ pub(crate) fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
         Command::AnalyzePromptSize(args) => on_one_thread(inspect::analyze(&global, args)),
         Command::Model(args) => on_one_thread(model::run(&global, args)),
         Command::Chat(args) => on_one_thread(chat::run(&global, args)),
+        Command::Serve(args) => serve::run(&global, args),
         Command::Sessions(command) => on_one_thread(sessions::run(&global, command)),
         Command::Memory(command) => on_one_thread(memory::run(&global, command)),
     }

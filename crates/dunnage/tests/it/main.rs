@@ -4,6 +4,7 @@
 mod config_mistakes;
 mod config_validate;
 mod conversations;
+mod gateway;
 mod guard;
 mod memory_search;
 mod profiles;

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::pattern;
 use crate::policy::Policy;
-use crate::request::{Message, Role};
+use crate::request::{Message, Request, Role};
 
 /// Deferred tools have no schema in the request, and are called through this one.
 pub(super) const DISPATCHER: &str = "tool_call";
@@ -48,6 +48,16 @@ pub(super) fn without_runtime_line(text: &str) -> &str {
         Some((before, last)) if last.starts_with(RUNTIME_LINE) => before.trim_end(),
         _ => text,
     }
+}
+
+/// That line is in the first message or, for Anthropic, in the second block of the prompt.
+pub(super) fn session_id(request: &Request) -> Option<String> {
+    let read = |text: &str| {
+        let line = text.lines().rfind(|line| line.starts_with(RUNTIME_LINE))?;
+        line.split(" | ").find_map(|field| field.strip_prefix("sessionId=")).map(str::to_owned)
+    };
+    let in_prompt = request.system.get(1).and_then(|block| read(&block.text));
+    in_prompt.or_else(|| read(&request.messages.first()?.content().text()))
 }
 
 pub(super) fn without_timestamp(text: &str) -> &str {

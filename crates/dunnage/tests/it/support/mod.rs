@@ -1,3 +1,4 @@
+pub(crate) mod gateway;
 pub(crate) mod home;
 pub(crate) mod provider;
 pub(crate) mod real;

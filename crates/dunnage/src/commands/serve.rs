@@ -1,0 +1,107 @@
+//! `serve`: runs the gateway until it is told to stop.
+
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use axum::serve::ListenerExt;
+use clap::Args;
+use dunnage_engine::config::Config;
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
+
+use crate::cli::Global;
+use crate::gateway::{Gateway, LiveConfig, Role};
+use crate::terminal;
+
+const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
+/// How long the replies that are under way get to finish.
+const GRACE: Duration = Duration::from_secs(30);
+const BETWEEN_EXPIRIES: Duration = Duration::from_secs(60 * 60);
+
+#[derive(Debug, Args)]
+pub(crate) struct ServeArgs {
+    /// HOST:PORT, or a port on 127.0.0.1; port 0 takes a free one [default: gateway.listen, or 127.0.0.1:8787]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// Pass requests on unchanged, and report what would have been done
+    #[arg(long)]
+    observe: bool,
+}
+
+pub(crate) fn run(global: &Global, args: ServeArgs) -> anyhow::Result<()> {
+    let config = global.load_config()?;
+    let address = address(args.listen, &config)?;
+    let config = LiveConfig::new(global.sources(), config, address.ip())?;
+    let gateway = Gateway::new(config, if args.observe { Role::Observe } else { Role::Fit });
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(serve(gateway, address, global));
+    runtime.shutdown_background();
+    outcome
+}
+
+fn address(asked: Option<String>, config: &Config) -> anyhow::Result<SocketAddr> {
+    let written = match (asked, &config.settings.gateway.listen) {
+        (Some(asked), _) => asked,
+        (None, Some(configured)) => config.expand(configured)?,
+        (None, None) => DEFAULT_ADDRESS.to_owned(),
+    };
+    if let Ok(port) = written.parse::<u16>() {
+        return Ok((Ipv4Addr::LOCALHOST, port).into());
+    }
+    // Of the addresses of a name such as localhost, clients are surest to try the IPv4 one.
+    let found = written.to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
+    found.with_context(|| format!("{written:?} is not an address such as {DEFAULT_ADDRESS}"))
+}
+
+async fn serve(gateway: Arc<Gateway>, address: SocketAddr, global: &Global) -> anyhow::Result<()> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut told_to_stop = async || {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    };
+    let listener = TcpListener::bind(address).await.with_context(|| {
+        format!("cannot listen on {address} (--listen chooses another address)")
+    })?;
+    let url = format!("http://{}", listener.local_addr()?);
+    match global.json {
+        true => terminal::line(json!({"url": url}))?,
+        false => terminal::line(format_args!("Listening on {url}"))?,
+    }
+
+    tokio::spawn(keep_expiring(gateway.clone()));
+    // A token must not wait for the acknowledgement of the one before it.
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let (stop, stopped) = oneshot::channel::<()>();
+    let server = axum::serve(listener, gateway.router().into_make_service())
+        .with_graceful_shutdown(async { drop(stopped.await) });
+    let server = tokio::spawn(server.into_future());
+
+    told_to_stop().await;
+    tracing::info!("stopping, once the replies that are under way have ended");
+    drop(stop);
+    tokio::select! {
+        _ = tokio::time::timeout(GRACE, server) => {}
+        () = told_to_stop() => {}
+    }
+    Ok(())
+}
+
+async fn keep_expiring(gateway: Arc<Gateway>) {
+    loop {
+        gateway.expire().await;
+        tokio::time::sleep(BETWEEN_EXPIRIES).await;
+    }
+}

@@ -1,0 +1,91 @@
+//! The reports of recent requests. They name what was in a prompt, so they live in memory only.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::extract::{Path, State};
+use axum::response::Response;
+use dunnage_core::report::{Decision, Report};
+use dunnage_core::wire::Dialect;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::Gateway;
+use super::access::{Client, Identity};
+use super::rejection::{Rejection, json};
+use super::visit::Stamp;
+
+const MOST_REPORTS: usize = 500;
+/// The newest report is kept even if it is larger.
+const MOST_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub(super) struct Reports(Mutex<Ring>);
+
+#[derive(Default)]
+struct Ring {
+    newest_first: VecDeque<Arc<Kept>>,
+    bytes: usize,
+}
+
+struct Kept {
+    stamp: Stamp,
+    author: Identity,
+    report: Arc<Report>,
+    bytes: usize,
+}
+
+impl Reports {
+    pub(super) fn keep(&self, stamp: Stamp, author: Identity, report: Arc<Report>) {
+        let size = |item: &Decision| size_of::<Decision>() + item.name.len() + item.reason.len();
+        let bytes = report.decisions.iter().map(size).sum();
+        let mut ring = self.ring();
+        while (ring.newest_first.len() >= MOST_REPORTS || ring.bytes + bytes > MOST_BYTES)
+            && let Some(oldest) = ring.newest_first.pop_back()
+        {
+            ring.bytes -= oldest.bytes;
+        }
+        ring.bytes += bytes;
+        ring.newest_first.push_front(Arc::new(Kept { stamp, author, report, bytes }));
+    }
+
+    /// Newest first.
+    fn seen_by(&self, viewer: &Identity) -> Vec<Arc<Kept>> {
+        let ring = self.ring();
+        ring.newest_first.iter().filter(|kept| viewer.may_see(&kept.author)).cloned().collect()
+    }
+
+    fn ring(&self) -> MutexGuard<'_, Ring> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) async fn list(State(gateway): State<Arc<Gateway>>, client: Client) -> Response {
+    let line = |kept: &Arc<Kept>| {
+        json!({
+            "id": kept.stamp.id.simple().to_string(),
+            "time": kept.stamp.time,
+            "session": kept.author.session.to_string(),
+            "alias": kept.report.alias,
+            "tokensBefore": kept.report.tokens_before,
+            "tokens": kept.report.tokens,
+            "window": kept.report.window,
+        })
+    };
+    let lines: Value = gateway.reports.seen_by(&client.identity).iter().map(line).collect();
+    json(200, lines.to_string())
+}
+
+/// Another client's report gets the same answer as one that never was.
+pub(super) async fn one(
+    State(gateway): State<Arc<Gateway>>,
+    client: Client,
+    Path(id): Path<String>,
+) -> Response {
+    let id = Uuid::try_parse(&id).ok();
+    match gateway.reports.seen_by(&client.identity).iter().find(|kept| Some(kept.stamp.id) == id) {
+        Some(kept) => json(200, json!(kept.report).to_string()),
+        None => Rejection::new(404, "UNKNOWN_REPORT", "no recent report of yours has this id")
+            .response(Dialect::Chat),
+    }
+}
