@@ -5,7 +5,7 @@ use std::fmt;
 
 use wildmatch::WildMatch;
 
-use crate::wire::Dialect;
+use crate::wire::{Dialect, Quirks};
 
 /// The settings of one alias.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -14,6 +14,7 @@ pub struct Policy {
     /// The name that the provider knows the model by.
     pub model: String,
     pub dialect: Dialect,
+    pub quirks: Quirks,
     /// An unknown window cuts nothing.
     pub window: Option<Setting<usize>>,
     /// The longest reply that the model may give.
@@ -35,6 +36,7 @@ impl Policy {
             alias: model.clone(),
             model,
             dialect,
+            quirks: Quirks::default(),
             window: None,
             max_tokens: None,
             files: None,

@@ -1,5 +1,6 @@
 //! Token counting.
 
+mod calibration;
 mod facts;
 mod media;
 mod open_model;
@@ -7,6 +8,7 @@ mod open_model;
 use std::ops::Add;
 use std::sync::Arc;
 
+pub use calibration::Calibration;
 pub(crate) use facts::Facts;
 pub use open_model::{OpenModel, TokenizerError};
 use serde_json::{Value, json};

@@ -1,5 +1,6 @@
 //! How a window is shared between the prompt and the reply.
 
+use crate::count::Calibration;
 use crate::policy::Policy;
 use crate::wire::Dialect;
 
@@ -15,6 +16,8 @@ pub(super) struct Budget {
     /// Kept free for the reply.
     pub(super) reserve: usize,
     asked: Option<usize>,
+    /// The window and the reply are in the provider's tokens, and a prompt is in Dunnage's.
+    pub(super) calibration: Calibration,
 }
 
 impl Budget {
@@ -26,20 +29,24 @@ impl Budget {
         let window = policy.window.as_ref().map(|window| window.value);
         let reserve =
             asked.or(policy.max_tokens).unwrap_or(usize::MAX).min(window.unwrap_or(0) / 4);
-        Self { window, reserve, asked }
+        Self { window, reserve, asked, calibration: Calibration::default() }
+    }
+
+    pub(super) fn calibrated(self, calibration: Calibration) -> Self {
+        Self { calibration, ..self }
     }
 
     /// The most that the prompt may take.
     pub(super) fn prompt(self) -> usize {
-        self.window.map_or(usize::MAX, |window| window - self.reserve)
+        self.window.map_or(usize::MAX, |window| self.calibration.ours(window - self.reserve))
     }
 
     /// One part in `parts` of the window.
     pub(super) fn share(self, parts: usize) -> usize {
-        self.window.unwrap_or(NOMINAL_WINDOW) / parts
+        self.calibration.ours(self.window.unwrap_or(NOMINAL_WINDOW)) / parts
     }
 
-    /// The limit to send with a prompt of `tokens`.
+    /// The limit to send with a prompt of `tokens`, as the provider counts them.
     pub(super) fn reply_limit(self, tokens: usize) -> Option<usize> {
         self.asked.map(|asked| {
             self.window.map_or(asked, |window| asked.min(window.saturating_sub(tokens)))

@@ -9,6 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::fixed::Rung;
+use crate::count::Calibration;
 
 /// A view of a conversation. It holds positions and choices; the history itself is never changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +19,8 @@ pub struct Epoch {
     pub(super) basis: String,
     pub(super) fixed: Choices,
     pub(super) history: View,
+    /// What it was last found to fit by.
+    pub(super) calibration: Calibration,
 }
 
 impl Epoch {

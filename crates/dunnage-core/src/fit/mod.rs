@@ -3,7 +3,7 @@
 //! 1. The profile removes what the model may not use, and the file limits apply.
 //! 2. If the conversation's [`Epoch`] still fits, it is replayed and nothing more changes.
 //! 3. Otherwise the fixed part is given at most half of the window, and the history the rest.
-//! 4. The final text is counted, and what cannot be made to fit is a [`FitError`].
+//! 4. The request is shaped for its server and counted, and what cannot be made to fit is a [`FitError`].
 
 mod budget;
 mod epoch;
@@ -20,12 +20,13 @@ use fixed::{Fixed, Rendered};
 use history::{History, Sent};
 pub use history::{handle, transcript_line};
 
-use crate::count::{Count, Counter};
+use crate::count::{Calibration, Count, Counter};
 use crate::draft::{Draft, Loss, Place};
 use crate::memo::fingerprint;
 use crate::policy::Policy;
 use crate::report::{Cause, Decision, EpochReport, Kind, Outcome, Report};
 use crate::request::{Request, ToolChoice};
+use crate::wire::Quirk;
 
 /// Fits a request that has no earlier turns to stay in step with.
 pub fn fit<'a>(
@@ -44,6 +45,8 @@ pub struct Fitted<'a> {
     /// To be given to the next fit of the same conversation.
     pub epoch: Epoch,
     pub left_out: LeftOut<'a>,
+    /// The prompt's tokens before any calibration.
+    pub counted: usize,
 }
 
 /// What is asked of a fit besides fitting.
@@ -57,6 +60,8 @@ pub struct Wishes {
     pub compact: bool,
     /// Part of the reply to this very request has already gone to the client, signed under the old prefix.
     pub rerun: bool,
+    /// The provider found this very request too long, so an earlier calibration no longer holds.
+    pub was_refused: bool,
     /// How close each of [`Fitting::candidates`] is to the request in meaning. Empty: they are
     /// ranked by their words alone.
     pub likeness: Vec<f32>,
@@ -88,8 +93,10 @@ impl<'a> Fitting<'a> {
         let fixed = Fixed::new(draft, policy, counter);
         let lost_all_tools =
             !draft.request.tools.is_empty() && fixed.allowed_tools().next().is_none();
-        let history =
-            History::new(&draft.request, counter, policy.is_chat_only() || lost_all_tools);
+        let refuses_calls =
+            draft.request.tools.is_empty() && policy.quirks.has(Quirk::NoCallsWithoutTools);
+        let in_prose = policy.is_chat_only() || lost_all_tools || refuses_calls;
+        let history = History::new(&draft.request, counter, in_prose);
         let tail = draft.tail.iter().map(|message| counter.facts(message).count).sum();
 
         let stable: Vec<_> =
@@ -108,6 +115,11 @@ impl<'a> Fitting<'a> {
             tail,
             basis,
         }
+    }
+
+    /// Allows for how the provider has been counting. This is no part of the basis.
+    pub fn calibrated(self, calibration: Calibration) -> Self {
+        Self { budget: self.budget.calibrated(calibration), ..self }
     }
 
     /// A hash of the policy, the stable prompt and the tools. An epoch serves only the basis that it was made for.
@@ -184,12 +196,12 @@ impl<'a> Fitting<'a> {
         let lost_history = epoch.history.recap.is_some() || !epoch.history.shortened.is_empty();
         let mut fixed =
             self.fixed.render(&epoch.fixed, if lost_history { &[Loss::History] } else { &[] });
-        let Sent { mut messages, count, decisions } =
+        let Sent { mut messages, count, mut decisions } =
             self.history.render(&epoch.history, fixed.ways.to(Loss::History));
         messages.extend(self.draft.tail.iter().cloned());
 
         let drafted = &self.draft.request;
-        let request = Request {
+        let mut request = Request {
             origin: drafted.origin,
             model: self.policy.model.clone(),
             system: std::mem::take(&mut fixed.system),
@@ -202,7 +214,15 @@ impl<'a> Fitting<'a> {
             system_in_history: drafted.system_in_history,
             rest: drafted.rest.clone(),
         };
-        let count = self.counter.request_of(&request, count + self.tail);
+        let changes = self.policy.quirks.shape(&mut request);
+        let count = match changes.is_empty() {
+            true => self.counter.request_of(&request, count + self.tail),
+            false => self.counter.request(&request),
+        };
+        decisions.extend(changes.into_iter().map(|change| {
+            let reason = format!("for its server, {change}");
+            Decision::withheld(Kind::Message, "shape", Outcome::Rewritten, reason)
+        }));
         Attempt { epoch, fixed, decisions, request, count }
     }
 
@@ -211,13 +231,16 @@ impl<'a> Fitting<'a> {
     }
 
     fn fits(&self, attempt: &Attempt) -> bool {
-        attempt.count.tokens <= self.budget.prompt()
+        attempt.count.tokens <= self.budget.calibrated(attempt.epoch.calibration).prompt()
             && self.policy.max_prompt_tokens.is_none_or(|cap| attempt.fixed.tokens <= cap)
     }
 
     fn finish(&self, attempt: Attempt<'a>, started: Option<Cause>) -> Fitted<'a> {
         let Attempt { epoch, fixed, decisions: messages, mut request, count } = attempt;
-        request.reply_limit = self.budget.reply_limit(count.tokens);
+        let calibration = epoch.calibration;
+        let is_calibrated = calibration != Calibration::default();
+        let tokens = calibration.theirs(count.tokens);
+        request.reply_limit = self.budget.reply_limit(tokens);
 
         let capped = self
             .policy
@@ -250,17 +273,21 @@ impl<'a> Fitting<'a> {
             model: self.policy.model.clone(),
             window: self.budget.window,
             window_source: self.policy.window.as_ref().map(|window| window.source.clone()),
-            budget: self.budget.window.map(|_| self.budget.prompt()),
-            tokens: count.tokens,
-            exact: count.exact,
-            tokenizer: self.counter.name(),
-            tokens_before: count.tokens + removed,
-            fixed_tokens: fixed.tokens,
+            budget: self.budget.window.map(|window| window - self.budget.reserve),
+            tokens,
+            exact: count.exact && !is_calibrated,
+            tokenizer: match is_calibrated {
+                true => format!("{}, calibrated to {calibration}", self.counter.name()),
+                false => self.counter.name(),
+            },
+            tokens_before: calibration.theirs(count.tokens + removed),
+            fixed_tokens: calibration.theirs(fixed.tokens),
             reply_limit: request.reply_limit,
             epoch: EpochReport { number: epoch.number, started },
             decisions,
             warnings: self.fixed.warnings.clone(),
         };
-        Fitted { request, report, left_out: self.fixed.left_out(&fixed), epoch }
+        let left_out = self.fixed.left_out(&fixed);
+        Fitted { request, report, left_out, epoch, counted: count.tokens }
     }
 }

@@ -37,7 +37,14 @@ impl<'a> Fitting<'a> {
         if wishes.pin.is_some() && self.pinned_tokens(&epoch.history) > self.pin_room() {
             return Err(Cause::PinsFull);
         }
-        self.if_it_fits(epoch).ok_or(previous.map_or(Cause::FirstRequest, |_| Cause::Overflow))
+        // A new calibration ends no epoch: one that it would end goes on by its own.
+        let own = std::mem::replace(&mut epoch.calibration, self.budget.calibration);
+        let mut attempt = self.attempt(epoch);
+        if !self.fits(&attempt) && previous.is_some() && !wishes.was_refused {
+            attempt.epoch.calibration = own;
+        }
+        let cause = previous.map_or(Cause::FirstRequest, |_| Cause::Overflow);
+        Some(attempt).filter(|attempt| self.fits(attempt)).ok_or(cause)
     }
 
     pub(super) fn start_epoch(
@@ -51,6 +58,7 @@ impl<'a> Fitting<'a> {
             .cloned()
             .unwrap_or_else(|| Epoch { basis: self.basis.clone(), ..Epoch::default() });
         epoch.number = previous.map_or(1, |epoch| epoch.number + 1);
+        epoch.calibration = self.budget.calibration;
         let may_have_reasoning = wishes.rerun || self.history.has_reasoning();
         epoch.history.without_reasoning =
             0..if may_have_reasoning { self.history.len() + usize::from(wishes.rerun) } else { 0 };
@@ -92,7 +100,7 @@ impl<'a> Fitting<'a> {
     ) -> Result<Attempt<'a>, FitError> {
         let (least, present_turn) = self.history.needs();
         let usable = self.budget.prompt().saturating_sub(self.tail.tokens + REPLY_FRAME);
-        let half = self.budget.window.map_or(usize::MAX, |window| window / 2);
+        let half = self.budget.window.map_or(usize::MAX, |_| self.budget.share(2));
         let most = half.min(self.policy.max_prompt_tokens.unwrap_or(usize::MAX));
         let mut start = start;
         // What a chat template adds, or joins cost, shows only in the final count.
@@ -128,14 +136,12 @@ impl<'a> Fitting<'a> {
                 start.history.pins.clear();
                 slack = 0;
             } else {
+                let calibration = over_cap.map_or(self.budget.calibration, |_| Default::default());
+                let conversation = attempt.count.tokens.saturating_sub(attempt.fixed.tokens);
                 return Err(FitError::ContextExceedsWindow(Box::new(Overflow {
                     alias: self.policy.alias.clone(),
-                    fixed: attempt.fixed.tokens,
-                    conversation: attempt
-                        .count
-                        .tokens
-                        .saturating_sub(attempt.fixed.tokens)
-                        .max(least),
+                    fixed: calibration.theirs(attempt.fixed.tokens),
+                    conversation: calibration.theirs(conversation.max(least)),
                     window: self.budget.window.unwrap_or_default(),
                     reserve: self.budget.reserve,
                     cap: over_cap,

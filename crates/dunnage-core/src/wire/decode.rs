@@ -55,7 +55,7 @@ impl Dialect {
     /// Never fails: whatever is not understood is a [`Part::Foreign`].
     pub(crate) fn decode_message(self, json: &Json) -> Content {
         let content = match self {
-            Self::Chat => chat::decode_message(json),
+            Self::Chat | Self::Ollama => chat::decode_message(json),
             Self::Responses => responses::decode_item(json),
             Self::Anthropic => anthropic::decode_message(json),
         };
@@ -84,7 +84,7 @@ impl Dialect {
     /// The instructions that have a field of their own.
     fn instructions(self, rest: &mut Fields) -> Result<Vec<SystemBlock>, WireError> {
         let (field, expected) = match self {
-            Self::Chat => return Ok(Vec::new()),
+            Self::Chat | Self::Ollama => return Ok(Vec::new()),
             Self::Responses => ("instructions", "a string"),
             Self::Anthropic => ("system", "a string or a list of text blocks"),
         };

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde_json::json;
 
-use super::{Dialect, WireError, anthropic, chat, options, responses};
+use super::{Dialect, Quirks, WireError, anthropic, chat, ollama, options, responses};
 use crate::json::{Encode, Fields, Json, Object};
 use crate::request::{Request, SystemBlock};
 
@@ -20,14 +20,30 @@ pub(super) struct Conversation {
 impl Dialect {
     /// Copies what is already in this dialect and rebuilds the rest.
     pub fn encode_request(self, request: &Request) -> Result<Bytes, WireError> {
+        self.encode_request_for(request, &Quirks::default())
+    }
+
+    /// The same, with the settings spelt as a server with `quirks` takes them.
+    pub fn encode_request_for(
+        self,
+        request: &Request,
+        quirks: &Quirks,
+    ) -> Result<Bytes, WireError> {
         let Conversation { instructions, messages } = match self {
             Self::Chat => chat::encode_conversation(request)?,
             Self::Responses => responses::encode_conversation(request)?,
             Self::Anthropic => anthropic::encode_conversation(request)?,
+            Self::Ollama => {
+                let body = ollama::encode_request(request, &Self::Chat.settings(request)?, quirks)?;
+                return Ok(body.as_bytes().clone());
+            }
         };
         let tools = request.tools.iter().map(|tool| self.encode_tool(tool));
         let tools = tools.collect::<Result<Vec<_>, _>>()?;
-        let settings = self.settings(request)?;
+        let mut settings = self.settings(request)?;
+        if self == Self::Chat {
+            chat::respell(&mut settings, quirks);
+        }
 
         let pieces = messages.iter().chain(&tools).chain(instructions.iter().map(|(_, json)| json));
         let size: usize = pieces.map(|json| json.as_bytes().len() + 1).sum();

@@ -10,9 +10,11 @@ mod chat;
 mod decode;
 mod encode;
 mod error;
+mod ollama;
 mod options;
 mod reply;
 mod responses;
+mod shape;
 mod tools;
 mod turns;
 
@@ -21,6 +23,7 @@ use std::fmt;
 pub use error::WireError;
 pub use reply::{MAX_FRAME_BYTES, MAX_REPLY_BYTES, Piece, Reader, Relay};
 use serde::{Deserialize, Serialize};
+pub use shape::{Quirk, Quirks};
 
 use crate::json::Json;
 use crate::request::{Part, Source};
@@ -36,9 +39,13 @@ pub enum Dialect {
     Responses,
     #[serde(rename = "anthropic-messages")]
     Anthropic,
+    /// Spoken only to a provider.
+    #[serde(rename = "ollama")]
+    Ollama,
 }
 
 impl Dialect {
+    /// Those that a client may speak.
     pub const ALL: [Self; 3] = [Self::Chat, Self::Responses, Self::Anthropic];
 
     /// The dialect of a request that was saved without its address. What all of them share is read as chat.
@@ -61,19 +68,20 @@ impl Dialect {
         }
     }
 
-    /// Where requests are posted, below the API's version.
+    /// Where requests are posted, below the API's version or, after a slash, the server's root.
     pub fn path(self) -> &'static str {
         match self {
             Self::Chat => "chat/completions",
             Self::Responses => "responses",
             Self::Anthropic => "messages",
+            Self::Ollama => "/api/chat",
         }
     }
 
     /// The field that holds the conversation.
     fn history_field(self) -> &'static str {
         match self {
-            Self::Chat | Self::Anthropic => "messages",
+            Self::Chat | Self::Anthropic | Self::Ollama => "messages",
             Self::Responses => "input",
         }
     }
@@ -81,7 +89,7 @@ impl Dialect {
     /// The names of the reply limit, the one that counts first.
     fn limit_fields(self) -> &'static [&'static str] {
         match self {
-            Self::Chat => &["max_completion_tokens", "max_tokens"],
+            Self::Chat | Self::Ollama => &["max_completion_tokens", "max_tokens"],
             Self::Responses => &["max_output_tokens"],
             Self::Anthropic => &["max_tokens"],
         }
@@ -111,6 +119,7 @@ impl fmt::Display for Dialect {
             Self::Chat => "openai-completions",
             Self::Responses => "openai-responses",
             Self::Anthropic => "anthropic-messages",
+            Self::Ollama => "ollama",
         })
     }
 }

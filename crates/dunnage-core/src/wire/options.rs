@@ -76,7 +76,7 @@ pub(super) fn translate(
 /// The client's settings by path, with the objects that only group others opened.
 fn settings(rest: &Fields, from: Dialect, to: Dialect) -> Result<Vec<(String, Value)>, WireError> {
     let groups = match from {
-        Dialect::Chat => &[][..],
+        Dialect::Chat | Dialect::Ollama => &[][..],
         Dialect::Responses => &["text", "reasoning"],
         Dialect::Anthropic => &["metadata", "output_config"],
     };
@@ -94,7 +94,7 @@ fn settings(rest: &Fields, from: Dialect, to: Dialect) -> Result<Vec<(String, Va
     Ok(settings)
 }
 
-fn is_let_go(path: &str, value: &Value, from: Dialect) -> bool {
+pub(super) fn is_let_go(path: &str, value: &Value, from: Dialect) -> bool {
     let is_default = match path {
         "n" => value == 1,
         "logprobs" | "background" => value == false,

@@ -78,7 +78,7 @@ impl Dialect {
         };
         let if_strict = strict.then_some(true);
         Ok(Json::from(match self {
-            Self::Chat => Object::typed("function").set(
+            Self::Chat | Self::Ollama => Object::typed("function").set(
                 "function",
                 described(Object::new()).set("parameters", schema).maybe("strict", if_strict),
             ),

@@ -84,7 +84,9 @@ impl Dialect {
         let has_results =
             |turn: &Rebuilt<'_>| turn.parts.iter().any(|part| matches!(part, Part::Result(_)));
         let belong_together = match self {
-            Self::Chat => last.role == Role::Assistant || has_results(last) && has_results(next),
+            Self::Chat | Self::Ollama => {
+                last.role == Role::Assistant || has_results(last) && has_results(next)
+            }
             Self::Responses => false,
             Self::Anthropic => true,
         };

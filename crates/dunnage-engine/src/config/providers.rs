@@ -11,12 +11,12 @@ use crate::secret::Secret;
 
 const OLLAMA: &str = "ollama";
 
-/// The values of `api`. Ollama is reached through its OpenAI-compatible `/v1`.
+/// The values of `api`.
 const APIS: [(&str, Dialect); 4] = [
     ("openai-completions", Dialect::Chat),
     ("openai-responses", Dialect::Responses),
     ("anthropic-messages", Dialect::Anthropic),
-    (OLLAMA, Dialect::Chat),
+    (OLLAMA, Dialect::Ollama),
 ];
 
 /// A provider that needs no entry in the config.
@@ -97,7 +97,7 @@ impl Config {
             Some(url) => self.expand(url)?,
             None => known(name).ok_or_else(|| self.no_address(alias))?.base_url.to_owned(),
         };
-        let mut base_url = base_url.trim().trim_end_matches('/').to_owned();
+        let base_url = base_url.trim().trim_end_matches('/').to_owned();
         if !reqwest::Url::parse(&base_url)
             .is_ok_and(|url| ["http", "https"].contains(&url.scheme()))
         {
@@ -109,9 +109,6 @@ impl Config {
         }
         let api = self.api(name, model);
         let dialect = dialect_of(api).ok_or_else(|| self.unknown_api(name, api))?;
-        if api.eq_ignore_ascii_case(OLLAMA) && !base_url.ends_with("/v1") {
-            base_url.push_str("/v1");
-        }
         let provider = name.to_owned();
         Ok(Endpoint { provider, base_url, dialect, api_key: None, headers: Vec::new() })
     }

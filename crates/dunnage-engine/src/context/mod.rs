@@ -197,7 +197,7 @@ impl Prepared<'_> {
 
     /// The bytes to send.
     pub fn body(&self) -> Result<Bytes, Error> {
-        Ok(self.policy.dialect.encode_request(&self.fitted.request)?)
+        Ok(self.policy.dialect.encode_request_for(&self.fitted.request, &self.policy.quirks)?)
     }
 
     /// Takes the report out, leaving one without decisions.

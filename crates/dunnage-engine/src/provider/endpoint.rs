@@ -77,7 +77,8 @@ impl Endpoint {
     }
 
     /// The address of `path`, such as `models`, for a base URL as people write it: with or without
-    /// its version, a last slash, or the path of the call itself.
+    /// its version, a last slash, or the path of the call itself. A path that starts with a slash is
+    /// beside the version, not below it.
     pub fn url(&self, path: &str) -> Result<Url, ProviderError> {
         let url = Url::parse(self.base_url.trim())
             .ok()
@@ -85,13 +86,19 @@ impl Endpoint {
         let mut url = url
             .ok_or_else(|| self.misconfigured("its baseUrl must start with http:// or https://"))?;
         let written = url.path().trim_end_matches('/');
-        let whole =
-            written.strip_suffix(self.dialect.path()).and_then(|base| base.strip_suffix('/'));
+        let call = self.dialect.path().trim_start_matches('/');
+        let whole = written.strip_suffix(call).and_then(|base| base.strip_suffix('/'));
         let base = whole.unwrap_or(written);
+        if path.starts_with('/') || self.dialect == Dialect::Ollama {
+            let root = base.strip_suffix("/v1").or(base.strip_suffix("/api")).unwrap_or(base);
+            let version = if path.starts_with('/') { "" } else { "/v1/" };
+            url.set_path(&format!("{root}{version}{path}"));
+            return Ok(url);
+        }
         // OpenAI's SDKs take a base with its version, and Anthropic's take one without.
         let lacks_version = match self.dialect {
             Dialect::Anthropic => !base.ends_with("/v1"),
-            Dialect::Chat | Dialect::Responses => base.is_empty(),
+            _ => base.is_empty(),
         };
         let version = if lacks_version && whole.is_none() { "/v1" } else { "" };
         url.set_path(&format!("{base}{version}/{path}"));
@@ -117,7 +124,7 @@ impl Endpoint {
         {
             let (name, value) = match self.dialect {
                 Dialect::Anthropic => (HeaderName::from_static("x-api-key"), key.to_owned()),
-                Dialect::Chat | Dialect::Responses => (AUTHORIZATION, format!("Bearer {key}")),
+                _ => (AUTHORIZATION, format!("Bearer {key}")),
             };
             headers.insert(name, self.sensitive(&value, "apiKey")?);
         }

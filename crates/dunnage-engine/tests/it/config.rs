@@ -150,7 +150,7 @@ fn known_providers_need_only_their_usual_variable() {
     assert_eq!(key(&config), "exported");
     assert_eq!(endpoint(&config, "a").unwrap().dialect, Dialect::Anthropic);
     assert!(endpoint(&config, "o").unwrap_err().contains("Set OPENAI_API_KEY"));
-    assert_eq!(endpoint(&config, "l").unwrap().base_url, "http://127.0.0.1:11434/v1");
+    assert_eq!(endpoint(&config, "l").unwrap().base_url, "http://127.0.0.1:11434");
     assert!(!format!("{config:?}{:?}{:?}", config.settings, config.env()).contains("exported"));
 }
 

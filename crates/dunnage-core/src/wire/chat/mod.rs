@@ -8,6 +8,24 @@ pub(super) use messages::{decode_message, encode_conversation};
 pub(super) use reader::ReplyDecoder;
 pub(super) use writer::{StreamEncoder, encode_reply};
 
+use super::{Quirk, Quirks};
+use crate::json::Fields;
+
+/// Spells a request's settings as a server with `quirks` takes them.
+pub(super) fn respell(settings: &mut Fields, quirks: &Quirks) {
+    let limits = [
+        (Quirk::MaxTokens, "max_completion_tokens", "max_tokens"),
+        (Quirk::MaxCompletionTokens, "max_tokens", "max_completion_tokens"),
+    ];
+    for (_, refused, taken) in limits.into_iter().filter(|(quirk, ..)| quirks.has(*quirk)) {
+        let limit = settings.shift_remove(refused).filter(|limit| !limit.is_null());
+        settings.extend(limit.map(|limit| (taken.into(), limit)));
+    }
+    if quirks.has(Quirk::NoStreamOptions) {
+        settings.shift_remove("stream_options");
+    }
+}
+
 /// Every compatible server takes `max_tokens`, but OpenAI's o-series and GPT-5 onwards refuse it.
 pub(super) fn limit_field(model: &str) -> &'static str {
     let model = model.strip_prefix("ft:").unwrap_or(model).as_bytes();

@@ -2,11 +2,11 @@
 
 use bytes::Bytes;
 
-use super::sse::{self, Frames};
+use super::sse::Frames;
 use super::{Decoded, Decoder, Mark, parse};
 use crate::json::Json;
 use crate::reply::{Event, Failure};
-use crate::wire::{BYTE_ORDER_MARK, Dialect, anthropic, chat, responses};
+use crate::wire::{BYTE_ORDER_MARK, Dialect, anthropic, chat, ollama, responses};
 
 /// The most that one frame of a stream, or a reply that comes whole, may take.
 pub const MAX_FRAME_BYTES: usize = 32 << 20;
@@ -39,6 +39,11 @@ impl Piece {
         &self.decoded.events
     }
 
+    /// Whether it only keeps the connection open, and so is no part of the reply.
+    pub fn is_keep_alive(&self) -> bool {
+        self.kind == Kind::KeepAlive
+    }
+
     pub fn into_events(self) -> Vec<Event> {
         self.decoded.events
     }
@@ -68,8 +73,13 @@ impl Reader {
             Dialect::Chat => Box::<chat::ReplyDecoder>::default(),
             Dialect::Responses => Box::<responses::ReplyDecoder>::default(),
             Dialect::Anthropic => Box::<anthropic::ReplyDecoder>::default(),
+            Dialect::Ollama => Box::<ollama::ReplyDecoder>::default(),
         };
-        Self { decoder, frames: Frames::default(), is_whole: None, bytes_read: 0, is_done: false }
+        let (frames, is_whole) = match dialect {
+            Dialect::Ollama => (Frames::lines(), Some(false)),
+            _ => (Frames::default(), None),
+        };
+        Self { decoder, frames, is_whole, bytes_read: 0, is_done: false }
     }
 
     /// The last event has been given, and further bytes are ignored.
@@ -142,7 +152,7 @@ impl Reader {
 
     fn frame(&mut self, frame: Bytes) -> Option<Piece> {
         let mut decoded = Decoded::default();
-        match sse::data(&frame) {
+        match self.frames.data(&frame) {
             Some(data) => {
                 let outcome = self.decoder.frame(&data, &mut decoded);
                 Some(self.piece(Kind::Frame, frame, decoded, outcome))

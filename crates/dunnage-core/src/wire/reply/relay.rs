@@ -50,7 +50,7 @@ impl<S: Stage> Relay<S> {
         let dialect = request.origin.unwrap_or(provider);
         let form = match dialect {
             _ if !request.stream => Form::Whole(Accumulator::default()),
-            Dialect::Chat => {
+            Dialect::Chat | Dialect::Ollama => {
                 let options =
                     request.rest.get("stream_options").and_then(|json| json.parse::<Value>().ok());
                 let wants_usage = options.is_some_and(|options| options["include_usage"] == true);
@@ -180,7 +180,7 @@ impl Client {
 
     fn body(&self, reply: &Reply) -> Object {
         Object::new().extend(&match self.dialect {
-            Dialect::Chat => chat::encode_reply(reply, &self.head),
+            Dialect::Chat | Dialect::Ollama => chat::encode_reply(reply, &self.head),
             Dialect::Responses => responses::encode_reply(reply, &self.head),
             Dialect::Anthropic => anthropic::encode_reply(reply, &self.head),
         })

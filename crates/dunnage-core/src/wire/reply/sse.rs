@@ -1,4 +1,4 @@
-//! Server-sent events, cut into frames that keep their bytes.
+//! Server-sent events, or lines of JSON, cut into frames that keep their bytes.
 
 use bytes::{Bytes, BytesMut};
 use memchr::memchr;
@@ -11,9 +11,24 @@ pub(super) struct Frames {
     buffer: BytesMut,
     /// How far the buffer is known to hold no blank line.
     scanned: usize,
+    /// Each line is a frame, and all of it is data.
+    are_lines: bool,
 }
 
 impl Frames {
+    pub(super) fn lines() -> Self {
+        Self { are_lines: true, ..Self::default() }
+    }
+
+    /// What a frame says, if anything.
+    pub(super) fn data(&self, frame: &Bytes) -> Option<Bytes> {
+        if !self.are_lines {
+            return data(frame);
+        }
+        let line = frame.strip_prefix(BYTE_ORDER_MARK).unwrap_or(frame).trim_ascii();
+        (!line.is_empty()).then(|| frame.slice_ref(line))
+    }
+
     pub(super) fn extend(&mut self, bytes: &[u8]) {
         self.buffer.extend_from_slice(bytes);
     }
@@ -23,7 +38,7 @@ impl Frames {
         while let Some(offset) = memchr(b'\n', &self.buffer[self.scanned..]) {
             self.scanned += offset + 1;
             let lines = &self.buffer[..self.scanned];
-            if lines.ends_with(b"\n\n") || lines.ends_with(b"\n\r\n") {
+            if self.are_lines || lines.ends_with(b"\n\n") || lines.ends_with(b"\n\r\n") {
                 let length = std::mem::take(&mut self.scanned);
                 return Some(self.buffer.split_to(length).freeze());
             }
@@ -37,12 +52,13 @@ impl Frames {
     }
 
     pub(super) fn take_unread(&mut self) -> Bytes {
-        std::mem::take(self).buffer.freeze()
+        self.scanned = 0;
+        std::mem::take(&mut self.buffer).freeze()
     }
 }
 
 /// What a frame's `data` lines say, if anything.
-pub(super) fn data(frame: &Bytes) -> Option<Bytes> {
+fn data(frame: &Bytes) -> Option<Bytes> {
     let mut rest = frame.strip_prefix(BYTE_ORDER_MARK).unwrap_or(frame);
     let lines = std::iter::from_fn(|| {
         let line;

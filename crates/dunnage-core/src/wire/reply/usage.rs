@@ -30,7 +30,7 @@ impl Dialect {
     pub(crate) fn encode_usage(self, usage: Usage) -> Json {
         let (input, output) = self.usage_fields();
         Json::from(match self {
-            Self::Chat | Self::Responses => json!({
+            Self::Chat | Self::Responses | Self::Ollama => json!({
                 input: usage.input,
                 output: usage.output,
                 "total_tokens": usage.input + usage.output,
@@ -48,7 +48,7 @@ impl Dialect {
 
     fn usage_fields(self) -> (&'static str, &'static str) {
         match self {
-            Self::Chat => ("prompt_tokens", "completion_tokens"),
+            Self::Chat | Self::Ollama => ("prompt_tokens", "completion_tokens"),
             Self::Responses | Self::Anthropic => ("input_tokens", "output_tokens"),
         }
     }

@@ -168,6 +168,7 @@ fn assert_well_formed(client: Dialect, stream: &str) {
                     .all(|(index, call)| call["index"] == index)
             );
         }
+        Dialect::Ollama => unreachable!("no client speaks it"),
         Dialect::Anthropic => {
             assert_eq!(
                 (count("message_start"), count("message_delta"), count("message_stop")),
