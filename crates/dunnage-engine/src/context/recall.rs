@@ -58,14 +58,17 @@ impl<'a> Recall<'_, 'a> {
         &self.message[..self.message.floor_char_boundary(LONGEST_QUERY)]
     }
 
-    /// The most that one source may bring. In a window with room for many pins, the last ones of an
-    /// epoch are smaller, so that even a conversation that recalls on every turn keeps its prefix
-    /// for more than ten. In a smaller window that would cost more recall than it saves.
+    /// The most that one source may bring. The last pins of an epoch are smaller, so that it lasts:
+    /// in a large window, for more than ten turns even if each one recalls. In a small window that
+    /// would cost too much recall, so there a pin gives up at most a third.
     fn budget(&self, fitted: &Fitted) -> usize {
-        let (most, room) =
-            (self.context.engine.config().settings.memory.budget(), self.fitting.pin_room());
+        let (most, room) = (self.context.engine.config().settings.memory.budget(), self.fitting.pin_room());
         let pinned: usize = fitted.report.of_kind(Kind::Memory).map(|pin| pin.tokens_after).sum();
-        if room < 7 * most { most } else { (room.saturating_sub(pinned) / 5).clamp(most / 3, most) }
+        match Quotes::new(self.context, room.saturating_sub(pinned)).room {
+            left if room >= 7 * most => (left / 5).clamp(most / 3, most),
+            left if left >= most * 2 / 3 => left.min(most),
+            _ => most,
+        }
     }
 
     /// `replacing` is a pin in `fitted` that does not count as held.

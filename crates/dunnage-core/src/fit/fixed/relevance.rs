@@ -10,7 +10,7 @@ use crate::rank::{Index, describe_tool, terms};
 use crate::report::Kind;
 
 /// Under `auto`, a match that scores less than this share of the best is not sent.
-const WEAKEST_MATCH: f32 = 0.2;
+const WEAKEST_MATCH: f32 = 0.1;
 /// Under `auto`, the most skills that one message brings.
 const MOST_SKILLS_ON_DEMAND: usize = 8;
 /// Shared terms that make a match clear even though none is in the tool's name.
