@@ -31,13 +31,21 @@ static BINDING_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// Whether `text` is worded as a rule, in English, Chinese or Japanese.
+/// Whether `text` is worded as a rule, in English, Chinese or Japanese. Words that it only quotes do not count.
 pub fn is_binding(text: &str) -> bool {
     BINDING.is_match(text)
+        && text.split(['"', '`']).step_by(2).any(|unquoted| BINDING.is_match(unquoted))
+}
+
+impl Section {
+    /// Whether its heading makes every line a rule, as Red Lines does.
+    pub(crate) fn is_all_rules(&self) -> bool {
+        BINDING_HEADING.is_match(&self.heading)
+    }
 }
 
 pub(super) fn find(text: &str, section: &Section, blocks: &[Range<usize>]) -> Vec<Range<usize>> {
-    let all_binding = BINDING_HEADING.is_match(&section.heading);
+    let all_binding = section.is_all_rules();
     let mut rules = Vec::new();
     // "Never do any of these:" binds the list that follows it.
     let mut after_lead_in = false;

@@ -47,6 +47,14 @@ fn rules_are_found_in_three_languages_but_not_in_code() {
 }
 
 #[test]
+fn a_quoted_rule_is_no_rule() {
+    assert_eq!(
+        rules("- They may say \"don't ask\".\n- Say \"hi\", but never twice.\n"),
+        ["- Say \"hi\", but never twice."]
+    );
+}
+
+#[test]
 fn a_rule_brings_the_list_that_it_introduces() {
     assert_eq!(
         rules("Never touch:\n- the ledger\n- the keys\n\nFine:\n- tea\n"),

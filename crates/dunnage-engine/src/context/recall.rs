@@ -62,7 +62,8 @@ impl<'a> Recall<'_, 'a> {
     /// in a large window, for more than ten turns even if each one recalls. In a small window that
     /// would cost too much recall, so there a pin gives up at most a third.
     fn budget(&self, fitted: &Fitted) -> usize {
-        let (most, room) = (self.context.engine.config().settings.memory.budget(), self.fitting.pin_room());
+        let (most, room) =
+            (self.context.engine.config().settings.memory.budget(), self.fitting.pin_room());
         let pinned: usize = fitted.report.of_kind(Kind::Memory).map(|pin| pin.tokens_after).sum();
         match Quotes::new(self.context, room.saturating_sub(pinned)).room {
             left if room >= 7 * most => (left / 5).clamp(most / 3, most),

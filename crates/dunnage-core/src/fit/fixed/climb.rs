@@ -52,6 +52,7 @@ impl Fixed<'_> {
             left: isize::try_from(room).unwrap_or(isize::MAX / 2),
             rungs: vec![Rung::Out; self.items.len()],
             opened: vec![false; self.groups.len()],
+            framed: vec![false; self.groups.len()],
             short: self
                 .groups
                 .iter()
@@ -103,8 +104,9 @@ struct Climb<'f, 'a> {
     /// Below zero when what cannot shrink is more than the room.
     left: isize,
     rungs: Vec<Rung>,
-    /// For each group, whether its frame is paid for, and how many of its items it has yet to show.
+    /// For each group, whether its note and its frame are paid for, and how many of its items it has yet to show.
     opened: Vec<bool>,
+    framed: Vec<bool>,
     short: Vec<usize>,
 }
 
@@ -128,10 +130,12 @@ impl Climb<'_, '_> {
         let mut price =
             fixed.cost(item, to, self.unit) as isize - fixed.cost(item, from, self.unit) as isize;
         if !self.opened[group] {
+            price += note();
+        }
+        if !self.framed[group] && subject.needs_frame(to) {
             let (opening, closing) = fixed.frame(group);
             price += (fixed.measure(&opening, self.unit) + fixed.measure(closing, self.unit) + 2)
-                as isize
-                + note();
+                as isize;
         }
         let completes = subject.is_shown(to) && !subject.is_shown(from);
         if completes && self.short[group] == 1 {
@@ -141,6 +145,7 @@ impl Climb<'_, '_> {
             self.left -= price;
             self.rungs[item] = to;
             self.opened[group] = true;
+            self.framed[group] |= subject.needs_frame(to);
             self.short[group] -= usize::from(completes);
         }
     }

@@ -19,6 +19,13 @@ const NAMED_ON_DEMAND: usize = 32;
 /// Reading and the shell, by the names that harnesses give them. With these a model can reach most other things.
 const BASIC_TOOLS: &[&str] = &["read", "read_file", "exec", "bash", "shell", "run_shell_command"];
 
+/// Of the tools that nothing calls for yet, these are the likeliest to be wanted.
+const COMMON_TOOLS: &[&str] =
+    &["write", "write_file", "edit", "tool_search", "web_search", "web_fetch"];
+
+/// Instructions of at most this many bytes, such as the working directory, cost too little to lose.
+const ONE_LINER: usize = 200;
+
 /// Items, and the rung that each should reach.
 pub(super) type Wants = Vec<(usize, Rung)>;
 /// Wants of equal standing.
@@ -58,7 +65,12 @@ impl<'a> Fixed<'a> {
         let safety =
             sections(&|document, section| document.standing == Plain && is_about_safety(section));
         let marked = sections(&|_, section| section.marked_keep);
-        let rules = sections(&|document, section| document.is_prose() && !section.rules.is_empty());
+        let mut rules =
+            sections(&|document, section| document.is_prose() && !section.rules.is_empty());
+        rules.sort_by_cached_key(|&item| !matches!(self.items[item].subject, Subject::Section(_, section) if section.is_all_rules()));
+        let one_liners = sections(&|document, _| {
+            document.standing == Useful && document.outline.text().len() <= ONE_LINER
+        });
         let identity = sections(&|document, section| {
             document.is_identity() || (document.standing == Plain && section.range.start == 0)
         });
@@ -98,6 +110,7 @@ impl<'a> Fixed<'a> {
                 at(Brief, first(offered, tools.needed)),
                 [at(Brief, &identity_rules), at(Whole, &identity)].concat(),
                 at(Brief, &rules),
+                at(Whole, &one_liners),
             ],
             // What the model needs to work, and to know what it lacks.
             vec![
@@ -106,6 +119,7 @@ impl<'a> Fixed<'a> {
                 at(Named, &prose),
                 at(Whole, &about_user),
                 at(Whole, &of(Useful)),
+                at(Named, first(&skills.named, MOST_TOOLS)),
             ],
             vec![
                 at(Whole, &prose),
@@ -158,6 +172,7 @@ impl<'a> Fixed<'a> {
         let on_demand = all.first().is_some_and(|&item| self.is_on_demand(item));
         let must_call = forced == Some(&ToolChoice::Required);
         let wanted = if on_demand { order.len().max(usize::from(must_call)) } else { all.len() };
+        order.extend(which(&|item| is_tool(item) && is_among(COMMON_TOOLS, name(item))));
         order.extend(&all);
         let all: Vec<usize> = order.into_iter().collect();
         let named = if on_demand { wanted + NAMED_ON_DEMAND } else { all.len() };
@@ -179,8 +194,7 @@ impl<'a> Fixed<'a> {
     }
 
     fn is_basic(&self, tool: &str) -> bool {
-        BASIC_TOOLS.iter().any(|basic| basic.eq_ignore_ascii_case(tool))
-            || self.draft.harness.is_dispatcher(tool)
+        is_among(BASIC_TOOLS, tool) || self.draft.harness.is_dispatcher(tool)
     }
 }
 
@@ -191,6 +205,10 @@ struct Ranked {
     named: Vec<usize>,
     needed: usize,
     relevant: usize,
+}
+
+fn is_among(names: &[&str], tool: &str) -> bool {
+    names.iter().any(|name| name.eq_ignore_ascii_case(tool))
 }
 
 fn is_about_safety(section: &Section) -> bool {

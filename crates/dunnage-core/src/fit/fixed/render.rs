@@ -44,6 +44,11 @@ impl Subject<'_> {
         rung == Rung::Whole || (rung == Rung::Brief && matches!(self, Self::Tool(_)))
     }
 
+    /// Bare names of skills or tools need none of the text that explains their list.
+    pub(super) fn needs_frame(self, rung: Rung) -> bool {
+        rung == Rung::Whole || !matches!(self, Self::Entry(..))
+    }
+
     fn loss(self) -> Option<Loss> {
         match self {
             Self::Section(document, _) => document.is_prose().then_some(Loss::Sections),
@@ -169,7 +174,9 @@ impl<'a> Fixed<'a> {
             return None;
         }
         let (opening, closing) = self.frame(group);
-        let text = format!("{opening}{body}{closing}");
+        let is_framed = !body.is_empty()
+            || self.items[self.groups[group].items.start].subject.needs_frame(Rung::Named);
+        let text = if is_framed { format!("{opening}{body}{closing}") } else { body };
         let note = self.note(group, &names, unnamed.len(), ways).unwrap_or_default();
         Some(format!("{}\n{note}", text.trim_end()).trim().to_owned())
     }

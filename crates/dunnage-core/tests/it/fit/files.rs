@@ -87,6 +87,16 @@ fn a_marked_section_outlasts_the_rest() {
 }
 
 #[test]
+fn red_lines_outlast_other_rules() {
+    let policy = policy(512);
+    let chores: String =
+        (0..60).map(|n| format!("## Chore {n}\nAlways water bed {n} at dusk.\n")).collect();
+    let draft =
+        hello(&policy, &[("AGENTS.md", &format!("{chores}## Red Lines\nThe ledger stays.\n"))]);
+    assert!(system(&fitted(&draft, &policy)).contains("The ledger stays."));
+}
+
+#[test]
 fn a_profile_may_list_single_sections() {
     let mut policy = policy(8_192);
     policy.files = Some(Setting::new(
