@@ -5,7 +5,27 @@ use std::fmt;
 
 use wildmatch::WildMatch;
 
-use crate::wire::{Dialect, Quirks};
+use crate::harness;
+use crate::request::Request;
+use crate::wire::{Dialect, Quirks, ThinkingWish};
+
+/// The Agent Profile that changes nothing.
+pub const BASE_PROFILE: &str = "openclaw/base";
+
+/// The tool by which some harnesses deliver a reply.
+const MESSAGE_TOOL: &str = "message";
+/// What a lean Agent Profile hides: tools with large schemas that small models seldom use well.
+const HIDDEN_WHEN_LEAN: [&str; 9] = [
+    "automations",
+    "browser",
+    "cron",
+    "image_generate",
+    MESSAGE_TOOL,
+    "music_generate",
+    "pdf",
+    "tts",
+    "video_generate",
+];
 
 /// The settings of one alias.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +46,9 @@ pub struct Policy {
     /// A cap on instructions, skills and tools together.
     pub max_prompt_tokens: Option<usize>,
     pub file_limits: FileLimits,
+    /// The id of the Agent Profile that was applied.
+    pub agent_profile: String,
+    pub thinking: Option<Setting<ThinkingWish>>,
 }
 
 impl Policy {
@@ -44,6 +67,22 @@ impl Policy {
             skills: Setting::new(Selection::All, "default"),
             max_prompt_tokens: None,
             file_limits: FileLimits::default(),
+            agent_profile: BASE_PROFILE.to_owned(),
+            thinking: None,
+        }
+    }
+
+    /// Narrows the tools for `request`, as the Agent Profile `profile` asks.
+    pub fn make_lean(&mut self, profile: &str, request: &Request) {
+        if matches!(self.tools.value, Selection::All | Selection::Auto) {
+            self.tools.source = format!("Agent Profile {profile}").into();
+        }
+        if !self.is_chat_only() {
+            self.tools.value = Selection::Lean {
+                within: Box::new(self.tools.value.clone()),
+                profile: profile.to_owned(),
+                replies_by_message: harness::replies_by_message(&request.system),
+            };
         }
     }
 
@@ -75,6 +114,12 @@ pub enum Selection {
     Auto,
     /// Names, or globs with `*` and `?`, in any letter case.
     Only(Vec<String>),
+    /// What `within` allows, less the tools that lean profiles hide, and sent as under `Auto`.
+    Lean {
+        within: Box<Self>,
+        profile: String,
+        replies_by_message: bool,
+    },
 }
 
 impl Selection {
@@ -83,6 +128,30 @@ impl Selection {
             Self::All | Self::Auto => true,
             Self::None => false,
             Self::Only(patterns) => patterns.iter().any(|pattern| glob_matches(pattern, name)),
+            Self::Lean { within, .. } => {
+                let is_hidden = HIDDEN_WHEN_LEAN.iter().any(|tool| tool.eq_ignore_ascii_case(name));
+                within.allows(name) && (!is_hidden || self.carries_reply(name))
+            }
+        }
+    }
+
+    /// Whether a lean selection keeps this tool, since the user would see no reply without it.
+    pub(crate) fn carries_reply(&self, name: &str) -> bool {
+        name == MESSAGE_TOOL && matches!(self, Self::Lean { replies_by_message: true, .. })
+    }
+
+    /// Whether only what the conversation needs is sent.
+    pub fn is_on_demand(&self) -> bool {
+        matches!(self, Self::Auto | Self::Lean { .. })
+    }
+
+    /// The Agent Profile that hides a tool which would be allowed without it.
+    pub fn hidden_by(&self, name: &str) -> Option<&str> {
+        match self {
+            Self::Lean { within, profile, .. } if within.allows(name) && !self.allows(name) => {
+                Some(profile)
+            }
+            _ => None,
         }
     }
 }
@@ -95,6 +164,7 @@ impl fmt::Display for Selection {
             Self::None => f.write_str("false"),
             Self::Auto => f.write_str("auto"),
             Self::Only(patterns) => write!(f, "{patterns:?}"),
+            Self::Lean { within, profile, .. } => write!(f, "{within}, made lean by {profile}"),
         }
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Report {
     pub alias: String,
     pub model: String,
+    pub agent_profile: String,
     pub window: Option<usize>,
     /// Where the window's size came from.
     pub window_source: Option<Cow<'static, str>>,

@@ -5,6 +5,7 @@ use dunnage_core::wire::WireError;
 
 use crate::agent::ToolRefusal;
 use crate::config::ConfigError;
+use crate::packs::Broken;
 use crate::provider::ProviderError;
 use crate::store::StoreError;
 use crate::tokenizer_files::TokenizerFilesError;
@@ -15,6 +16,8 @@ use crate::workspace::WorkspaceError;
 pub enum Error {
     #[error(transparent)]
     Config(#[from] ConfigError),
+    #[error(transparent)]
+    AgentProfile(#[from] Broken),
     #[error(transparent)]
     Workspace(#[from] WorkspaceError),
     #[error(transparent)]
@@ -57,6 +60,7 @@ impl Error {
             Self::Wire(_) => (400, "INVALID_REQUEST"),
             Self::ToolRefused(_) => (400, "TOOL_CALL_UNSUPPORTED"),
             Self::Workspace(WorkspaceError::NotFound { .. }) => (500, "WORKSPACE_FILE_NOT_FOUND"),
+            Self::AgentProfile(_) => (500, "AGENT_PROFILE_INVALID"),
             Self::Config(_) | Self::Workspace(_) | Self::TokenizerFiles(_) | Self::Tokenizer(_) => {
                 (500, "MISCONFIGURED")
             }

@@ -10,6 +10,7 @@ pub mod exchange;
 pub mod hub;
 pub mod memory;
 mod owner_only;
+pub mod packs;
 pub mod provider;
 pub mod secret;
 pub mod session;

@@ -34,6 +34,9 @@ pub(crate) enum Command {
     Chat(commands::chat::ChatArgs),
     /// Run the gateway, which fits any client's requests to their models
     Serve(commands::serve::ServeArgs),
+    /// Check, install and inspect Agent Profiles
+    #[command(subcommand)]
+    Profile(commands::profile::Command),
     /// List, read, search, move and delete stored conversations
     #[command(subcommand)]
     Sessions(commands::sessions::Command),

@@ -21,14 +21,15 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub(super) fn new(policy: &Policy, asked: Option<usize>) -> Self {
+    /// `thinking` tokens are part of the reply, and may raise its share of the window to a half.
+    pub(super) fn new(policy: &Policy, asked: Option<usize>, thinking: usize) -> Self {
         let required = (policy.dialect == Dialect::Anthropic)
-            .then(|| policy.max_tokens.unwrap_or(REQUIRED_REPLY_LIMIT));
+            .then(|| policy.max_tokens.unwrap_or(REQUIRED_REPLY_LIMIT + thinking));
         let asked =
             asked.map(|asked| policy.max_tokens.map_or(asked, |most| asked.min(most))).or(required);
         let window = policy.window.as_ref().map(|window| window.value);
-        let reserve =
-            asked.or(policy.max_tokens).unwrap_or(usize::MAX).min(window.unwrap_or(0) / 4);
+        let share = window.map_or(0, |window| (window / 4 + thinking).min(window / 2));
+        let reserve = asked.or(policy.max_tokens).unwrap_or(usize::MAX).min(share);
         Self { window, reserve, asked, calibration: Calibration::default() }
     }
 
@@ -39,6 +40,12 @@ impl Budget {
     /// The most that the prompt may take.
     pub(super) fn prompt(self) -> usize {
         self.window.map_or(usize::MAX, |window| self.calibration.ours(window - self.reserve))
+    }
+
+    /// What the reply has however long the prompt grows. A thinking budget that changed from turn
+    /// to turn would cost the provider's cache.
+    pub(super) fn sure_reply(self) -> usize {
+        self.window.map_or(self.asked.unwrap_or(usize::MAX), |_| self.reserve)
     }
 
     /// One part in `parts` of the window.

@@ -5,7 +5,7 @@ pub enum FitError {
     #[error("CONTEXT_EXCEEDS_WINDOW: {0}")]
     ContextExceedsWindow(Box<Overflow>),
     #[error(
-        "TOOL_CALL_UNSUPPORTED: the request forces a call to {}, which the contextProfile of '{alias}' does not allow",
+        "TOOL_CALL_UNSUPPORTED: the request forces a call to {}, which the contextProfile or Agent Profile of '{alias}' does not allow",
         .tool.as_ref().map_or("a tool".to_owned(), |tool| format!("'{tool}'"))
     )]
     ToolCallUnsupported { alias: String, tool: Option<String> },

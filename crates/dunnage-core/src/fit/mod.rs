@@ -26,7 +26,7 @@ use crate::memo::fingerprint;
 use crate::policy::Policy;
 use crate::report::{Cause, Decision, EpochReport, Kind, Outcome, Report};
 use crate::request::{Request, ToolChoice};
-use crate::wire::Quirk;
+use crate::wire::{Quirk, ThinkingPlan};
 
 /// Fits a request that has no earlier turns to stay in step with.
 pub fn fit<'a>(
@@ -73,6 +73,7 @@ pub struct Fitting<'a> {
     policy: &'a Policy,
     counter: &'a Counter,
     budget: Budget,
+    thinking: Option<ThinkingPlan<'a>>,
     fixed: Fixed<'a>,
     history: History<'a>,
     tail: Count,
@@ -105,11 +106,14 @@ impl<'a> Fitting<'a> {
         let tools: Vec<_> =
             tools.map(|tool| (&tool.name, &tool.description, &tool.parameters)).collect();
         let basis = format!("{:032x}", fingerprint(&(policy, stable, tools)));
+        let thinking = ThinkingPlan::new(policy, &draft.request);
+        let thinking_tokens = thinking.as_ref().map_or(0, ThinkingPlan::tokens);
         Self {
             draft,
             policy,
             counter,
-            budget: Budget::new(policy, draft.request.reply_limit),
+            budget: Budget::new(policy, draft.request.reply_limit, thinking_tokens),
+            thinking,
             fixed,
             history,
             tail,
@@ -209,6 +213,7 @@ impl<'a> Fitting<'a> {
             tool_choice: drafted.tool_choice.clone().filter(|_| !fixed.tools.is_empty()),
             tools: std::mem::take(&mut fixed.tools),
             reply_limit: None,
+            thinking: None,
             stream: drafted.stream,
             history_is_remote: drafted.history_is_remote,
             system_in_history: drafted.system_in_history,
@@ -241,6 +246,10 @@ impl<'a> Fitting<'a> {
         let is_calibrated = calibration != Calibration::default();
         let tokens = calibration.theirs(count.tokens);
         request.reply_limit = self.budget.reply_limit(tokens);
+        let settled =
+            self.thinking.as_ref().map(|plan| plan.settle(&request, self.budget.sure_reply()));
+        let (thinking, fallback) = settled.unwrap_or_default();
+        request.thinking = thinking;
 
         let capped = self
             .policy
@@ -271,6 +280,7 @@ impl<'a> Fitting<'a> {
         let report = Report {
             alias: self.policy.alias.clone(),
             model: self.policy.model.clone(),
+            agent_profile: self.policy.agent_profile.clone(),
             window: self.budget.window,
             window_source: self.policy.window.as_ref().map(|window| window.source.clone()),
             budget: self.budget.window.map(|window| window - self.budget.reserve),
@@ -285,7 +295,7 @@ impl<'a> Fitting<'a> {
             reply_limit: request.reply_limit,
             epoch: EpochReport { number: epoch.number, started },
             decisions,
-            warnings: self.fixed.warnings.clone(),
+            warnings: self.fixed.warnings.iter().cloned().chain(fallback).collect(),
         };
         let left_out = self.fixed.left_out(&fixed);
         Fitted { request, report, left_out, epoch, counted: count.tokens }

@@ -6,7 +6,6 @@ use super::history::Room;
 use super::{Attempt, FitError, Fitting, Overflow, Wishes};
 use crate::count::REPLY_FRAME;
 use crate::draft::Loss;
-use crate::policy::Selection;
 use crate::report::{Cause, Kind};
 use crate::request::ToolChoice;
 
@@ -192,9 +191,7 @@ impl<'a> Fitting<'a> {
     }
 
     fn is_on_demand(&self) -> bool {
-        [&self.policy.tools, &self.policy.skills]
-            .iter()
-            .any(|setting| setting.value == Selection::Auto)
+        [&self.policy.tools, &self.policy.skills].iter().any(|setting| setting.value.is_on_demand())
     }
 
     fn relevant(&self, query: &str, wishes: &Wishes) -> Vec<usize> {

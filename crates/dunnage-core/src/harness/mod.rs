@@ -51,6 +51,11 @@ impl Harness {
     }
 }
 
+/// Whether the user sees only what the model sends with the harness's `message` tool.
+pub(crate) fn replies_by_message(system: &[SystemBlock]) -> bool {
+    system.iter().any(|block| block.text.contains(openclaw::REPLIES_BY_MESSAGE))
+}
+
 /// A message without what a harness adds to it and later rewrites.
 pub(crate) fn replayed_part(text: &str) -> &str {
     openclaw::without_runtime_line(text)

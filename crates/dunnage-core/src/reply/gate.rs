@@ -61,11 +61,16 @@ impl CallGate {
         let tool = self.harness.called_tool(call);
         let is_offered =
             self.offered.contains(&call.name) && !self.harness.is_dispatcher(&call.name);
-        (!self.allowed.allows(&tool) && !is_offered).then(|| {
-let message = format!("TOOL_CALL_UNSUPPORTED: the model called '{tool}', which the contextProfile of '{}' does not allow", self.alias);
-// Not a 5xx, which clients would retry as it is.
-Event::Error(Failure::new(400, "TOOL_CALL_UNSUPPORTED", message))
-})
+        if self.allowed.allows(&tool) || is_offered {
+            return None;
+        }
+        let limit = self.allowed.hidden_by(&tool).map_or("contextProfile", |_| "Agent Profile");
+        let message = format!(
+            "TOOL_CALL_UNSUPPORTED: the model called '{tool}', which the {limit} of '{}' does not allow",
+            self.alias
+        );
+        // Not a 5xx, which clients would retry as it is.
+        Some(Event::Error(Failure::new(400, "TOOL_CALL_UNSUPPORTED", message)))
     }
 
     fn judge(&mut self, call: Call, out: &mut Vec<Event>) {

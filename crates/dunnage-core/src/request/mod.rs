@@ -12,7 +12,7 @@ use serde_json::Value;
 pub use tool::{Tool, ToolChoice};
 
 use crate::json::{Fields, Json};
-use crate::wire::Dialect;
+use crate::wire::{Dialect, Thinking};
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -27,6 +27,8 @@ pub struct Request {
     pub tool_choice: Option<ToolChoice>,
     /// The most tokens that the reply may take.
     pub reply_limit: Option<usize>,
+    /// From an Agent Profile. A client's own level stays in `rest`.
+    pub thinking: Option<Thinking>,
     pub stream: bool,
     /// The provider holds earlier turns, so a result may answer a call that is not in `messages`.
     pub history_is_remote: bool,

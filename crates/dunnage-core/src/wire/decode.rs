@@ -38,6 +38,7 @@ impl Dialect {
         system.extend(leading);
 
         Ok(Request {
+            thinking: None,
             origin: Some(self),
             model,
             system,

@@ -68,6 +68,9 @@ impl Dialect {
         };
         self.set_tool_choice(request, &mut fields)?;
         self.set_reply_limit(request, &mut fields);
+        if let Some(thinking) = request.thinking {
+            thinking.write(self, &mut fields);
+        }
         if request.stream || fields.contains_key("stream") {
             fields.insert("stream".into(), request.stream.to_json());
         }

@@ -15,6 +15,7 @@ mod options;
 mod reply;
 mod responses;
 mod shape;
+mod thinking;
 mod tools;
 mod turns;
 
@@ -24,6 +25,8 @@ pub use error::WireError;
 pub use reply::{MAX_FRAME_BYTES, MAX_REPLY_BYTES, Piece, Reader, Relay};
 use serde::{Deserialize, Serialize};
 pub use shape::{Quirk, Quirks};
+pub(crate) use thinking::ThinkingPlan;
+pub use thinking::{Level, Thinking, ThinkingWish};
 
 use crate::json::Json;
 use crate::request::{Part, Source};

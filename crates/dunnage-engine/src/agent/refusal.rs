@@ -53,7 +53,7 @@ pub(super) fn check(config: &Config, alias: &Alias, message: &str) -> Result<(),
     let Some(tool) = excluded.find(|tool| asks_for(message, &tool.name)) else { return Ok(()) };
     let mut others = config.alias(None).into_iter().chain(config.aliases());
     let other = others
-        .find(|other| other.policy.tools.value.allows(&tool.name))
+        .find(|other| other.name != alias.name && other.policy.tools.value.allows(&tool.name))
         .map(|other| other.name.clone());
     Err(ToolRefusal { alias: alias.name.clone(), tool: tool.name, allowed: allowed.clone(), other })
 }

@@ -55,7 +55,11 @@ impl Agent {
         mut watch: impl FnMut(Progress),
         stop: impl Future<Output = ()>,
     ) -> Result<Ending, Error> {
-        refusal::check(self.engine.config(), alias, message)?;
+        let (config, mut profiled) = (self.engine.config(), alias.clone());
+        config
+            .agent_profile(alias, self.session.agent())?
+            .apply(&mut profiled, &Default::default());
+        refusal::check(config, &profiled, message)?;
         self.catch_up().await?;
         let mut record =
             Record { messages: vec![text(Role::User, message)], streaming: String::new() };
@@ -123,7 +127,7 @@ impl Agent {
                 watch(Progress::Calling(call));
                 let result = match context.answer(call, exchange.prepared(), &mut wishes).await {
                     Some(result) => result,
-                    None => self.toolbox(alias, &mut toolbox)?.run(call).await,
+                    None => self.toolbox(context.alias(), &mut toolbox)?.run(call).await,
                 };
                 watch(Progress::Returned(&result));
                 record.messages.push(Content::new(Role::User, vec![Part::Result(result)]));

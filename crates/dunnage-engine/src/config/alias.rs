@@ -10,6 +10,7 @@ use super::profile::Breadth;
 use super::settings::{AliasSettings, ContextProfile};
 use super::values::Count;
 use super::{Config, catalogue};
+use crate::packs::{ModelIdentity, SizeClass};
 
 /// The provider under which OpenClaw reaches our own gateway.
 pub(super) const OURSELVES: &str = "dunnage";
@@ -23,6 +24,12 @@ pub struct Alias {
     pub tokenizer: TokenizerSpec,
     pub profile: Option<ContextProfile>,
     pub inject_workspace: bool,
+    /// As written: an id, or `auto`.
+    pub agent_profile: Option<String>,
+    pub identity: ModelIdentity,
+    /// Whether the model takes a thinking level, if that is known.
+    pub reasoning: Option<bool>,
+    pub(crate) is_ollama: bool,
 }
 
 /// How a model's tokens are counted.
@@ -149,7 +156,20 @@ impl Config {
             Some(tokenizer) => self.tokenizer(name, tokenizer)?,
             None => known.and_then(|known| known.tokenizer).unwrap_or(TokenizerSpec::Unknown),
         };
+        let size_class = written.parameters.map(|parameters| SizeClass::of(parameters.0));
         Ok(Alias {
+            agent_profile: written.agent_profile.clone(),
+            identity: ModelIdentity {
+                artifact_digest: written.artifact_digest.clone(),
+                canonical_id: written.canonical_model_id.as_deref().unwrap_or(model).to_owned(),
+                family: written.family.clone(),
+                size_class: size_class.map(|class| Setting::new(class, "parameters")),
+            },
+            reasoning: written
+                .reasoning
+                .or(entry.and_then(|entry| entry.reasoning))
+                .map(|flag| flag.0),
+            is_ollama: self.is_ollama(&provider, model),
             name: name.to_owned(),
             provider,
             policy,

@@ -73,11 +73,17 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
 }
 
 /// A hint that names the likely choice, or else all of them.
-pub(super) fn choose(typed: &str, choices: &[&str]) -> String {
+pub(crate) fn choose(typed: &str, choices: &[&str]) -> String {
     match nearest(typed, choices.iter().copied()) {
         Some(near) => format!("Did you mean '{near}'?"),
         None => format!("Use one of: {}", choices.join(", ")),
     }
+}
+
+/// Whether an unknown name may be quoted. A key that was pasted in the wrong place arrives as one.
+pub(crate) fn is_safe_to_show(name: &str, known: &[&str]) -> bool {
+    let is_words = name.len() <= 24 && name.chars().all(|c| c.is_alphabetic() || c == '_');
+    is_words || nearest(name, known.iter().copied()).is_some()
 }
 
 fn did_you_mean(typed: &str, known: &[String]) -> String {

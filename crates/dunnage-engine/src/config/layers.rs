@@ -4,19 +4,21 @@ use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
 use super::document::{Document, get, merge};
-use super::error::{ConfigError, Place, choose, nearest};
+use super::error::{ConfigError, Place, choose, is_safe_to_show};
 use super::settings::Settings;
 
 /// What is read from OpenClaw's own settings. The rest is not ours to judge, and some of it
 /// (`tools`, `gateway`, `memory`) has our names with other meanings.
 const TAKEN_FROM_OPENCLAW: &[&str] = &[
     "models.providers.*.baseUrl|apiKey|api|headers",
-    "models.providers.*.models.*.id|api|contextWindow|maxTokens",
+    "models.providers.*.models.*.id|api|contextWindow|maxTokens|reasoning",
     "agents.defaults.workspace|skills|bootstrapMaxChars|bootstrapTotalMaxChars",
     "models.default|aliases",
     "agents.defaults.model.primary",
     "agents.defaults.models.*.alias|contextProfile",
     "agents.entries|list.*.id|workspace|skills",
+    "agents.defaults.agentProfileId",
+    "agents.entries|list.*.agentProfileId",
     "skills.load.extraDirs",
     "skills.entries.*.enabled|apiKey|env",
 ];
@@ -93,10 +95,7 @@ impl Layers {
 
 fn unknown_setting(key: &str, parent: &[String], known: &str) -> (String, String) {
     let known: Vec<&str> = known.split('`').skip(1).step_by(2).collect();
-    // A key that was pasted in the wrong place arrives here as a name.
-    let is_words = key.len() <= 24 && key.chars().all(|c| c.is_alphabetic() || c == '_');
-    let shown = is_words || nearest(key, known.iter().copied()).is_some();
-    let name = if shown { format!(" '{key}'") } else { String::new() };
+    let name = if is_safe_to_show(key, &known) { format!(" '{key}'") } else { String::new() };
     let hint = match key.split_once([':', '=', ' ']) {
         Some((name, _)) if known.contains(&name) => {
             format!("Put a space after the colon: '{name}: …'")

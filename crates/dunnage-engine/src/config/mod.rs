@@ -3,6 +3,7 @@
 //! A setting is one field in [`settings`]. If OpenClaw has it too, it is also one line in the table
 //! of what is taken from openclaw.json.
 
+mod agent_profiles;
 mod alias;
 mod catalogue;
 mod document;
@@ -22,14 +23,18 @@ pub use alias::{Alias, TokenizerSpec};
 use document::{Document, Watched};
 pub use env::Env;
 pub use error::{ConfigError, Mistake, Place, nearest};
+pub(crate) use error::{choose, is_safe_to_show};
 use indexmap::IndexMap;
 use layers::Layers;
 pub use profile::Breadth;
 use serde_json::Value;
 pub use settings::{ContextProfile, Settings};
 pub use tools::ConfiguredTool;
-pub use values::{Allowed, Count, Embeddings, Flag, PrimaryModel, Template, WorkspaceFile};
+pub use values::{
+    Allowed, Count, Embeddings, Flag, Parameters, PrimaryModel, Template, WorkspaceFile,
+};
 
+use crate::packs::{Bindings, Snapshot};
 use crate::secret::Secret;
 use crate::syntax::Syntax;
 use crate::text;
@@ -46,6 +51,8 @@ pub struct Config {
     pub settings: Settings,
     pub tools: IndexMap<String, ConfiguredTool>,
     aliases: Vec<Alias>,
+    bindings: Bindings,
+    packs: Snapshot,
     home: PathBuf,
     folder: PathBuf,
     workspace: Option<PathBuf>,
@@ -92,6 +99,8 @@ impl Config {
             settings: layers.settings()?,
             tools: IndexMap::new(),
             aliases: Vec::new(),
+            bindings: Bindings::default(),
+            packs: Snapshot::default(),
             workspace: sources.workspace.as_ref().map(absolute),
             home,
             folder,
@@ -103,6 +112,7 @@ impl Config {
         config.aliases = config.resolve_aliases()?;
         config.check_own_apis()?;
         config.check_named_aliases()?;
+        config.load_packs()?;
         Ok(config)
     }
 
@@ -210,7 +220,7 @@ impl Config {
 
     /// False if loading again might give another config. It costs one `stat` a file.
     pub fn is_current(&self) -> bool {
-        self.watched.0.iter().all(|(file, stamp)| stamp.holds(file))
+        self.watched.0.iter().all(|(file, stamp)| stamp.holds(file)) && self.packs.is_current()
     }
 
     pub fn expand(&self, template: &Template) -> Result<String, ConfigError> {

@@ -118,6 +118,10 @@ impl Config {
         dialect_of(self.api(provider, model)).unwrap_or(Dialect::Chat)
     }
 
+    pub(super) fn is_ollama(&self, provider: &str, model: &str) -> bool {
+        [provider, self.api(provider, model)].iter().any(|name| name.eq_ignore_ascii_case(OLLAMA))
+    }
+
     pub(super) fn model_entry(&self, provider: &str, model: &str) -> Option<&ModelEntry> {
         self.provider(provider)?.models.iter().find(|entry| entry.id == model)
     }

@@ -12,7 +12,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::values::{
-    Allowed, Count, Embeddings, Flag, MisplacedProfile, PrimaryModel, Template, WorkspaceFile,
+    Allowed, Count, Embeddings, Flag, MisplacedProfile, Parameters, PrimaryModel, Template,
+    WorkspaceFile,
 };
 
 /// Every group of settings is spelt in camelCase, is optional, and refuses unknown keys. It is read
@@ -79,6 +80,7 @@ groups! {
         pub memory: Memory,
         pub compaction: Compaction,
         pub sandbox: Sandbox,
+        pub agent_profiles: AgentProfiles,
         pub store: Store,
         pub gateway: Gateway,
     }
@@ -109,6 +111,8 @@ groups! {
         pub api: Option<String>,
         pub context_window: Option<Count>,
         pub max_tokens: Option<Count>,
+        /// Whether it takes a thinking level.
+        pub reasoning: Option<Flag>,
     }
 
     pub struct AliasSettings {
@@ -125,6 +129,19 @@ groups! {
         pub inject_workspace: Flag,
         /// What the model is sent. Without it: everything, as far as it fits.
         pub context_profile: Option<ContextProfile>,
+        /// An Agent Profile's id, or `auto` to allow the built-in size bindings. Default: by your bindings.
+        #[serde(alias = "agentProfileId")]
+        pub agent_profile: Option<String>,
+        /// For bindings: the model's total parameters, such as 8B.
+        pub parameters: Option<Parameters>,
+        /// For bindings, as canonicalModelFamilyId.
+        pub family: Option<String>,
+        /// For bindings. Default: model.
+        pub canonical_model_id: Option<String>,
+        /// For bindings: the digest of the model's weights.
+        pub artifact_digest: Option<String>,
+        /// Whether the model takes a thinking level. Default: the provider's model entry.
+        pub reasoning: Option<Flag>,
     }
 
     pub struct ContextProfile {
@@ -151,6 +168,9 @@ groups! {
     pub struct AgentDefaults {
         pub workspace: Option<Template>,
         pub model: Option<PrimaryModel>,
+        /// The Agent Profile where neither the alias nor the agent names one, or `auto`.
+        #[serde(alias = "agentProfileId")]
+        pub agent_profile: Option<String>,
         /// Aliases in OpenClaw's form, by "provider/model".
         pub models: IndexMap<String, OpenClawAlias>,
         /// The only skills that an agent may use, unless it lists its own.
@@ -167,6 +187,9 @@ groups! {
 
     pub struct Agent {
         pub id: Option<String>,
+        /// The Agent Profile where the alias names none, or `auto`.
+        #[serde(alias = "agentProfileId")]
+        pub agent_profile: Option<String>,
         pub workspace: Option<Template>,
         /// The only skills that this agent may use.
         pub skills: Option<Allowed>,
@@ -213,6 +236,29 @@ groups! {
     pub struct Compaction {
         /// The alias that writes summaries. Default: the conversation's own.
         pub model: Option<String>,
+    }
+
+    pub struct AgentProfiles {
+        /// Folders in which each sub-folder is a pack.
+        pub dirs: Vec<Template>,
+        pub bindings: Vec<Binding>,
+        /// The digest that a profile must have, by its id, as `profile show` prints it.
+        pub pins: IndexMap<String, String>,
+    }
+
+    pub struct Binding {
+        pub selector: BindingSelector,
+        pub profile_id: String,
+    }
+
+    /// Exactly one of these, but providerId and canonicalModelFamilyId go together.
+    pub struct BindingSelector {
+        pub artifact_digest: Option<String>,
+        pub canonical_model_id: Option<String>,
+        pub provider_id: Option<String>,
+        pub canonical_model_family_id: Option<String>,
+        /// tiny, small, medium or large.
+        pub model_size_class: Option<String>,
     }
 
     pub struct Sandbox {

@@ -82,6 +82,24 @@ setting_value!(
     }
 );
 
+/// How many parameters a model has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameters(pub u64);
+
+setting_value!(
+    Parameters,
+    {"type": ["string", "integer"], "examples": ["135M", "8B"]},
+    "a number with M, B or T, such as 8B",
+    |value| {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_uppercase);
+        let units = [("M", 1e6), ("B", 1e9), ("T", 1e12), ("", 1.0)];
+        let (digits, unit) = units.iter().find_map(|(sign, unit)| Some((text.trim().strip_suffix(sign)?, unit)))?;
+        let count = digits.trim().parse::<f64>().ok()? * unit;
+        // A bare 8 surely means 8B, and must not make the model tiny.
+        (1e5..1e15).contains(&count).then(|| Parameters(count.round() as u64))
+    }
+);
+
 /// Which tools or skills a profile allows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Allowed(pub Selection);

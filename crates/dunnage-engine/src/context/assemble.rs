@@ -1,10 +1,12 @@
-//! Adds to a draft what Dunnage itself supplies: the workspace, and the agent's tools.
+//! Adds to a draft what Dunnage itself supplies: the Agent Profile's prompt, the workspace, and the
+//! agent's tools.
 
 use dunnage_core::draft::{Document, Listing, Piece, Standing};
 use dunnage_core::report::{Decision, Kind, Outcome};
 
 use super::{Context, Door, ways_back};
 use crate::error::Error;
+use crate::packs::Profile;
 use crate::session::Privacy;
 use crate::tools;
 use crate::workspace::Workspace;
@@ -13,7 +15,7 @@ const READER: &str = "read_file";
 const WRITER: &str = "write_file";
 
 impl Context {
-    pub(super) fn assemble(&mut self) -> Result<(), Error> {
+    pub(super) fn assemble(&mut self, profile: &Profile) -> Result<(), Error> {
         if self.caller.door == Door::Agent {
             self.draft.request.tools = tools::definitions(self.engine.config());
             self.draft.request.reply_limit = self.alias.policy.max_tokens;
@@ -22,9 +24,14 @@ impl Context {
             }
         }
         self.draft.ways_back = ways_back::for_door(self.caller.door, &self.draft.request);
+        if let Some(prompt) = &profile.system_prompt {
+            self.draft.add(prompt.value.clone());
+        }
         if let Some(home) = self.home.clone() {
             self.add_files(&home.workspace)?;
-            self.add_instructions();
+            if profile.system_prompt.is_none() {
+                self.add_instructions();
+            }
             self.add_skills(&home.workspace);
         }
         Ok(())

@@ -90,18 +90,21 @@ impl Context {
         request: Request,
         caller: Caller,
     ) -> Result<Self, Error> {
+        let profile = engine.config().agent_profile(alias, caller.session.agent())?;
+        let mut alias = alias.clone();
+        profile.apply(&mut alias, &request);
         let uses_workspace = caller.door == Door::Agent || alias.inject_workspace;
         let mut context = Self {
             home: uses_workspace.then(|| engine.home(caller.session.agent())).transpose()?,
             counter: engine.counter(&alias.tokenizer).await?,
             draft: Draft::new(request, &alias.policy),
             engine: engine.clone(),
-            alias: alias.clone(),
+            alias,
             warnings: Vec::new(),
             last_epoch: None,
             caller,
         };
-        context.assemble()?;
+        context.assemble(&profile)?;
         Ok(context)
     }
 

@@ -1,6 +1,7 @@
 //! What `config validate` reports: the aliases, and the pitfalls that can be seen without a model.
 
 mod files;
+mod packs;
 mod prose;
 
 use std::collections::BTreeSet;
@@ -105,6 +106,7 @@ pub fn validate(config: &Config, agent: &str) -> Result<Validation, ConfigError>
     findings.extend(without_profile(config.aliases()));
     findings.extend(conflicting_profiles(config.aliases()));
     findings.extend(broken_skills(config, &skills));
+    findings.extend(packs::check(config, agent)?);
     let findings = IndexSet::<Finding>::from_iter(findings).into_iter().collect();
     Ok(Validation { aliases, findings })
 }

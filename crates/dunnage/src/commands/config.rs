@@ -38,7 +38,7 @@ fn run_validate(global: &Global, agent: Option<&str>) -> anyhow::Result<()> {
         terminal::line(report(validation))?;
         validation.findings.iter().map(describe).for_each(terminal::note);
     }
-    anyhow::ensure!(outcome?.is_valid(), "a workspace file cannot be used");
+    anyhow::ensure!(outcome?.is_valid(), "a workspace file or an Agent Profile cannot be used");
     Ok(())
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod config;
 pub(crate) mod inspect;
 pub(crate) mod memory;
 pub(crate) mod model;
+pub(crate) mod profile;
 pub(crate) mod serve;
 pub(crate) mod sessions;
 
@@ -18,6 +19,7 @@ pub(crate) fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
         Command::Model(args) => on_one_thread(model::run(&global, args)),
         Command::Chat(args) => on_one_thread(chat::run(&global, args)),
         Command::Serve(args) => serve::run(&global, args),
+        Command::Profile(command) => profile::run(&global, command),
         Command::Sessions(command) => on_one_thread(sessions::run(&global, command)),
         Command::Memory(command) => on_one_thread(memory::run(&global, command)),
     }

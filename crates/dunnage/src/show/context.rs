@@ -62,6 +62,7 @@ pub(crate) fn overview(alias: &Alias, report: &Report, depth: Depth) -> String {
         ),
         _ => "Window: unknown, so nothing is cut to fit (set contextWindow)".to_owned(),
     });
+    lines.push(format!("Agent Profile: {}", report.agent_profile));
     lines.push("---".to_owned());
     lines.join("\n")
 }

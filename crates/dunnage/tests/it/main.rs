@@ -1,6 +1,7 @@
 //! The built binary, as a user runs it.
 #![cfg(test)]
 
+mod agent_profiles;
 mod config_mistakes;
 mod config_validate;
 mod conversations;

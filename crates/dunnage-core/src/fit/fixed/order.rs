@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::{Fixed, Rung, Subject};
 use crate::draft::{Document, Standing};
 use crate::outline::Section;
-use crate::policy::Selection;
 use crate::report::Kind;
 use crate::request::ToolChoice;
 
@@ -85,7 +84,7 @@ impl<'a> Fixed<'a> {
         let deferred =
             self.ranked(interest, |subject| matches!(subject, Subject::Entry(Kind::Tool, _)));
         let skills = self.ranked(interest, |subject| subject.kind() == Kind::Skill);
-        let most_tools = if interest.roomy && self.policy.tools.value != Selection::Auto {
+        let most_tools = if interest.roomy && !self.policy.tools.value.is_on_demand() {
             usize::MAX
         } else {
             MOST_TOOLS - self.ways_back().count()
@@ -184,17 +183,19 @@ impl<'a> Fixed<'a> {
         }
     }
 
-    /// Whether the profile says `auto` for it.
+    /// Whether the profile says `auto` or lean for it.
     pub(super) fn is_on_demand(&self, item: usize) -> bool {
         match self.items[item].subject.kind() {
-            Kind::Tool => self.policy.tools.value == Selection::Auto,
-            Kind::Skill => self.policy.skills.value == Selection::Auto,
+            Kind::Tool => self.policy.tools.value.is_on_demand(),
+            Kind::Skill => self.policy.skills.value.is_on_demand(),
             _ => false,
         }
     }
 
     fn is_basic(&self, tool: &str) -> bool {
-        is_among(BASIC_TOOLS, tool) || self.draft.harness.is_dispatcher(tool)
+        is_among(BASIC_TOOLS, tool)
+            || self.draft.harness.is_dispatcher(tool)
+            || self.policy.tools.value.carries_reply(tool)
     }
 }
 

@@ -71,6 +71,9 @@ impl Fixed<'_> {
 }
 
 fn refusal(setting: &Setting<Selection>, key: &str, subject: Subject) -> Option<Cow<'static, str>> {
+    if let Some(profile) = setting.value.hidden_by(subject.name()) {
+        return Some(format!("hidden by the lean tools of {profile}").into());
+    }
     match &setting.value {
         selection if selection.allows(subject.name()) => None,
         Selection::None => Some(format!("{}.{key} = false", setting.source).into()),

@@ -17,6 +17,7 @@ use crate::request::{Message, Request, Role};
 pub(super) const DISPATCHER: &str = "tool_call";
 const DISPATCHERS: &[&str] = &[DISPATCHER, "tool_search", "tool_describe"];
 
+pub(super) const REPLIES_BY_MESSAGE: &str = "visible reply MUST use `message(action=send)`";
 const INTERNAL_CONTEXT: &str = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>";
 const RUNTIME_LINE: &str = "Runtime: agent=";
 

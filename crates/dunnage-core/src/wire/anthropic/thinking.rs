@@ -9,7 +9,7 @@ use crate::wire::Dialect::Anthropic;
 /// The least budget that Anthropic takes.
 const MIN_BUDGET: usize = 1024;
 
-const BUDGETS: [(&str, u64); 5] =
+const BUDGETS: [(&str, usize); 5] =
     [("minimal", 1024), ("low", 2048), ("medium", 8192), ("high", 16384), ("xhigh", 32768)];
 
 /// `thinking` for one of OpenAI's efforts.
@@ -17,8 +17,18 @@ pub(crate) fn thinking_for(effort: &str) -> Option<Value> {
     if effort == "none" {
         return Some(json!({"type": "disabled"}));
     }
-    let (_, budget) = BUDGETS.iter().find(|(name, _)| *name == effort)?;
-    Some(json!({"type": "enabled", "budget_tokens": budget}))
+    let budget = budget_for(effort);
+    (budget > 0).then(|| json!({"type": "enabled", "budget_tokens": budget}))
+}
+
+/// The tokens that an effort stands for.
+pub(crate) fn budget_for(effort: &str) -> usize {
+    BUDGETS.iter().find(|(name, _)| *name == effort).map_or(0, |(_, budget)| *budget)
+}
+
+/// The largest budget that leaves a quarter of the reply for the answer, if any budget has room.
+pub(crate) fn most_budget(limit: usize) -> Option<usize> {
+    (limit > MIN_BUDGET).then(|| MIN_BUDGET.max(limit - limit / 4))
 }
 
 /// One of the three efforts that every reasoning model of OpenAI's takes.
@@ -38,8 +48,8 @@ pub(crate) fn bound_thinking(fields: &mut Fields, reply_limit: Option<usize>) {
     if thinking["budget_tokens"].as_u64().is_none_or(|budget| budget < limit as u64) {
         return;
     }
-    if limit > MIN_BUDGET {
-        thinking["budget_tokens"] = MIN_BUDGET.max(limit - limit / 4).into();
+    if let Some(budget) = most_budget(limit) {
+        thinking["budget_tokens"] = budget.into();
         *json = thinking.into();
     } else {
         fields.shift_remove("thinking");
