@@ -79,7 +79,7 @@ pub struct Document {
     pub place: Place,
     pub outline: Arc<Outline>,
     /// The text as the harness sent it, if it spoke of tools that this model may not use.
-    pub(crate) before_profile: Option<String>,
+    pub(crate) before_profile: Option<Arc<str>>,
 }
 
 impl Document {
@@ -148,7 +148,7 @@ pub struct Entry {
     pub name: String,
     pub description: String,
     /// Its lines in the prompt.
-    pub text: String,
+    pub text: Arc<str>,
 }
 
 impl Entry {
@@ -164,7 +164,7 @@ impl Listing {
         let entry = |skill: &Skill| {
             let description = skill.description.split_whitespace().collect::<Vec<_>>().join(" ");
             let text = format!("- {}: {description} ({})\n", skill.name, skill.location);
-            Entry { name: skill.name.clone(), description, text }
+            Entry { name: skill.name.clone(), description, text: text.into() }
         };
         let how = reader.map(|tool| {
             format!("When a skill fits the task, read its file with {tool} first, and follow it.\n")

@@ -24,7 +24,7 @@ use crate::count::{Calibration, Count, Counter};
 use crate::draft::{Draft, Loss, Place};
 use crate::memo::fingerprint;
 use crate::policy::Policy;
-use crate::report::{Cause, Decision, EpochReport, Kind, Outcome, Report};
+use crate::report::{Cause, Decision, EpochReport, Kind, Outcome, Report, TAIL, Text};
 use crate::request::{Request, ToolChoice};
 use crate::wire::{Quirk, ThinkingPlan};
 
@@ -255,20 +255,20 @@ impl<'a> Fitting<'a> {
             .policy
             .max_prompt_tokens
             .is_some_and(|cap| self.budget.window.is_none_or(|window| cap <= window / 2));
-        let mut decisions = self
-            .fixed
-            .decisions(&fixed, if capped { "over maxPromptTokens" } else { "to fit the window" });
+        let shortage = if capped { "over maxPromptTokens" } else { "to fit the window" };
+        let mut decisions = self.fixed.decisions(&fixed, &request.tools, shortage);
         decisions.extend(self.draft.withheld.iter().cloned());
         decisions.extend(messages);
         decisions.extend(self.draft.tail.iter().enumerate().map(|(position, message)| {
             let tokens = self.counter.facts(message).count.tokens;
             let sent = Decision::withheld(
                 Kind::Message,
-                format!("tail {}", position + 1),
+                format!("{TAIL} {}", position + 1),
                 Outcome::Included,
                 "the harness's own",
             );
-            Decision { tokens_before: tokens, tokens_after: tokens, ..sent }
+            let text = Some(Text::message(message));
+            Decision { tokens_before: tokens, tokens_after: tokens, text, ..sent }
         }));
 
         let inputs = decisions.iter().filter(|decision| {

@@ -131,7 +131,7 @@ impl<'a> Recall<'_, 'a> {
                 .skills
                 .iter()
                 .find(|skill| skill.name == name)
-                .map(|skill| skill.text.clone())
+                .map(|skill| skill.text.to_string())
         };
         Some((name, body.or_else(entry)?))
     }

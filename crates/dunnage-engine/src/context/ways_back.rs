@@ -126,7 +126,7 @@ impl Context {
         } else {
             format!("Now available to call: {}.\n", tools.join(", "))
         };
-        text.extend(found.skills.iter().map(|skill| skill.text.as_str()));
+        text.extend(found.skills.iter().map(|skill| &*skill.text));
         wishes.load.extend(tools);
         text
     }

@@ -3,18 +3,20 @@
 use std::borrow::Cow;
 
 use super::climb::Unit;
-use super::render::{NO_TOOLS, Rendered};
+use super::render::{NO_TOOLS, Rendered, rules};
 use super::{Fixed, Rung, Subject};
 use crate::draft::{Document, Piece, Standing};
-use crate::report::{Decision, Kind, Outcome};
+use crate::report::{Decision, Kind, Outcome, Text};
+use crate::request::Tool;
 
 const FITS: &str = "allowed, and fits";
 
 impl Fixed<'_> {
-    /// `shortage` is the reason for whatever the window cut.
+    /// `offered` are the request's tools. `shortage` is the reason for whatever the window cut.
     pub(in crate::fit) fn decisions(
         &self,
         rendered: &Rendered,
+        offered: &[Tool],
         shortage: &'static str,
     ) -> Vec<Decision> {
         let mut decisions = Vec::with_capacity(self.items.len());
@@ -22,7 +24,7 @@ impl Fixed<'_> {
             let items = group
                 .items
                 .clone()
-                .map(|item| self.item_decision(item, rendered.rungs[item], shortage));
+                .map(|item| self.item_decision(item, rendered.rungs[item], offered, shortage));
             match group.piece {
                 Some(Piece::Document(document)) => {
                     decisions.extend(self.document_decisions(position, document, rendered, items))
@@ -30,32 +32,36 @@ impl Fixed<'_> {
                 _ => decisions.extend(items),
             }
         }
-        let added = |kind, name: &str, reason: &'static str, tokens_after| Decision {
-            tokens_after,
-            ..Decision::withheld(kind, name, Outcome::Added, reason)
-        };
         for tool in rendered.ways.0.iter().map(|way| &way.tool) {
             if self.allowed_tools().all(|own| own.name != tool.name) {
-                decisions.push(added(
+                decisions.push(Decision::added(
                     Kind::Tool,
                     &tool.name,
                     "reaches what was left out",
+                    Text::tool(tool),
                     self.counter.tool(tool),
                 ));
             }
         }
         if rendered.says_no_tools {
-            decisions.push(added(
+            decisions.push(Decision::added(
                 Kind::Instructions,
                 "No tools",
                 "tells the model that it has none",
+                Text::plain(NO_TOOLS),
                 self.counter.text(NO_TOOLS),
             ));
         }
         decisions
     }
 
-    fn item_decision(&self, position: usize, rung: Rung, shortage: &'static str) -> Decision {
+    fn item_decision(
+        &self,
+        position: usize,
+        rung: Rung,
+        offered: &[Tool],
+        shortage: &'static str,
+    ) -> Decision {
         let item = &self.items[position];
         let outcome = match (rung, item.subject) {
             _ if item.excluded.is_some() => Outcome::Excluded,
@@ -78,6 +84,18 @@ impl Fixed<'_> {
             Subject::Section(document, section) => format!("{}#{}", document.name, section.name),
             subject => subject.name().to_owned(),
         };
+        let text = match item.subject {
+            Subject::Section(document, section) => Text::section(&document.outline, section),
+            Subject::Entry(_, entry) => Text::plain(entry.text.clone()),
+            Subject::Tool(tool) => Text::tool(tool),
+        };
+        let sent = match (rung, item.subject) {
+            (Rung::Brief, Subject::Section(document, section)) => {
+                Some(Text::plain(rules(document, section)))
+            }
+            (Rung::Brief, _) => offered.iter().find(|tool| tool.name == name).map(Text::tool),
+            _ => None,
+        };
         let tokens = |rung| self.cost(position, rung, Unit::Tokens);
         Decision {
             kind: item.subject.kind(),
@@ -86,6 +104,8 @@ impl Fixed<'_> {
             reason,
             tokens_before: tokens(Rung::Whole),
             tokens_after: tokens(rung),
+            text: Some(text),
+            sent,
         }
     }
 
@@ -100,6 +120,8 @@ impl Fixed<'_> {
         let tokens_before = self
             .counter
             .text(document.before_profile.as_deref().unwrap_or(document.outline.text()));
+        let outline = Text::document(&document.outline, self.counter);
+        let original = document.before_profile.clone().map(Text::plain);
         let whole = |outcome, reason: Cow<'static, str>, tokens_after| Decision {
             kind: document.kind(),
             name: document.name.clone(),
@@ -107,6 +129,8 @@ impl Fixed<'_> {
             reason,
             tokens_before,
             tokens_after,
+            text: original.clone().or_else(|| Some(outline.clone())),
+            sent: original.as_ref().map(|_| outline.clone()),
         };
         let items = self.groups[group].items.clone();
         let unlisted = self
@@ -150,6 +174,7 @@ impl Fixed<'_> {
             ),
         };
 
+        let summary = Decision { sent: text.map(Text::plain), ..summary };
         [summary].into_iter().chain(sections.into_iter().filter(|_| document.is_prose())).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{History, Step, excerpt, handle};
 use crate::count::Count;
 use crate::fit::epoch::{Pin, Recap, View};
-use crate::report::{Decision, Kind, Outcome};
+use crate::report::{Decision, Kind, Outcome, RECAP, Text};
 use crate::request::{Call, Content, Message, Part, Role, ToolResult};
 
 const NO_RESULT: &str = "The call was interrupted, and has no result.";
@@ -45,13 +45,12 @@ impl History<'_> {
         }
         if let Some(recap) = &view.recap {
             let text = recap.text(finder);
-            let added = Decision::withheld(
+            decisions.push(self.added(
                 Kind::Message,
-                "recap",
-                Outcome::Added,
+                RECAP,
                 "stands in for the old messages",
-            );
-            decisions.push(Decision { tokens_after: self.counter.text(&text), ..added });
+                &text,
+            ));
             match messages.first_mut().filter(|(first, _)| first.content().role == Role::User) {
                 Some(first) => *first = self.counted(with_text(first.0.content(), [text])),
                 None => messages
@@ -173,7 +172,19 @@ impl History<'_> {
             reason: reason.into(),
             tokens_before: facts.count.tokens,
             tokens_after,
+            text: Some(Text::message(&self.messages[position])),
+            sent: None,
         }
+    }
+
+    fn added(
+        &self,
+        kind: Kind,
+        name: impl Into<String>,
+        reason: impl Into<Cow<'static, str>>,
+        text: &str,
+    ) -> Decision {
+        Decision::added(kind, name, reason, Text::plain(text), self.counter.text(text))
     }
 
     fn folded(&self, position: usize, recap: &Recap) -> Decision {
@@ -196,31 +207,26 @@ impl History<'_> {
         let is_turn = move |(message, _): &&(Message, Count)| {
             has_turn && message.content().role == Role::Assistant
         };
-        let tokens = |turn: bool| {
-            written
-                .iter()
-                .filter(|sent| is_turn(sent) == turn)
-                .map(|(_, count)| count.tokens)
-                .sum::<usize>()
-        };
+        let of = move |turn: bool| written.iter().filter(move |sent| is_turn(sent) == turn);
+        let tokens = |turn| of(turn).map(|(_, count)| count.tokens).sum::<usize>();
         let after = change.map(|_| [tokens(true), tokens(false)]);
         let halves = [step.messages.start..step.answers, step.answers..step.messages.end];
         let before = halves
             .clone()
             .map(|half| self.facts[half].iter().map(|facts| facts.count.tokens).sum::<usize>());
         (0..2).flat_map(move |half| {
+            let sent = change.map(|_| Text::messages(of(half == 0).map(|(message, _)| message)));
             halves[half].clone().map(move |position| {
                 let own = self.facts[position].count.tokens;
                 match change.zip(after) {
                     Some(((outcome, reason), after))
                         if after[half] != before[half] || outcome == Outcome::Rewritten =>
                     {
-                        self.decision(
-                            position,
-                            outcome,
-                            reason,
-                            own * after[half] / before[half].max(1),
-                        )
+                        let share = own * after[half] / before[half].max(1);
+                        Decision {
+                            sent: sent.clone(),
+                            ..self.decision(position, outcome, reason, share)
+                        }
                     }
                     _ => self.decision(position, Outcome::Included, "fits", own),
                 }
@@ -230,9 +236,7 @@ impl History<'_> {
 
     fn pinned(&self, position: usize, pin: &Pin) -> Decision {
         let reason = format!("recalled for {}", handle(position));
-        let added =
-            Decision::withheld(Kind::Memory, pin.sources.join(", "), Outcome::Added, reason);
-        Decision { tokens_after: self.counter.text(&pin.text), ..added }
+        self.added(Kind::Memory, pin.sources.join(", "), reason, &pin.text)
     }
 }
 

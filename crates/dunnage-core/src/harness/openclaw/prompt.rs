@@ -91,7 +91,7 @@ impl Prompt<'_> {
             if only_heading { "" } else { &kept },
         )
         .at(place);
-        document.before_profile = narrowed.then(|| text.to_owned());
+        document.before_profile = narrowed.then(|| text.into());
         self.pieces.push(document.into());
     }
 
@@ -116,7 +116,7 @@ impl Prompt<'_> {
                         .split_once("): ")
                         .map_or("", |(_, text)| text.trim())
                         .to_owned(),
-                    text: line.to_owned(),
+                    text: line.into(),
                 }),
                 None if listing.entries.is_empty() => listing.opening.push_str(line),
                 None => listing.closing.push_str(line),
@@ -141,7 +141,7 @@ impl Prompt<'_> {
             listing.entries.push(Entry {
                 name: element(skill, "name").to_owned(),
                 description: element(skill, "description").to_owned(),
-                text: format!("{}\n", skill.trim_start_matches('\n')),
+                text: format!("{}\n", skill.trim_start_matches('\n')).into(),
             });
         }
         self.pieces.push(listing.into());

@@ -6,6 +6,7 @@ mod files;
 mod history;
 mod openclaw;
 mod properties;
+mod report;
 mod tools;
 
 use std::sync::{Arc, LazyLock};

@@ -1,8 +1,18 @@
 //! What a request holds, what was left out of it, and why.
 
+mod prefix;
+mod text;
+
 use std::borrow::Cow;
 
+pub use prefix::{Difference, PrefixBreak};
 use serde::{Deserialize, Serialize};
+pub use text::Text;
+
+/// The name of the message that stands in for old ones.
+pub(crate) const RECAP: &str = "recap";
+/// How the names of a harness's closing messages start.
+pub(crate) const TAIL: &str = "tail";
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -90,6 +100,12 @@ pub struct Decision {
     pub reason: Cow<'static, str>,
     pub tokens_before: usize,
     pub tokens_after: usize,
+    /// As it came to the fit. What the session may not see never does, and so has none.
+    #[serde(skip)]
+    pub text: Option<Text>,
+    /// As it left, if that is another form.
+    #[serde(skip)]
+    pub sent: Option<Text>,
 }
 
 impl Decision {
@@ -107,6 +123,23 @@ impl Decision {
             reason: reason.into(),
             tokens_before: 0,
             tokens_after: 0,
+            text: None,
+            sent: None,
+        }
+    }
+
+    /// For something that Dunnage wrote for this request.
+    pub(crate) fn added(
+        kind: Kind,
+        name: impl Into<String>,
+        reason: impl Into<Cow<'static, str>>,
+        text: Text,
+        tokens_after: usize,
+    ) -> Self {
+        Self {
+            tokens_after,
+            text: Some(text),
+            ..Self::withheld(kind, name, Outcome::Added, reason)
         }
     }
 }
