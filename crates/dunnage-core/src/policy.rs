@@ -86,6 +86,10 @@ impl Policy {
         }
     }
 
+    pub fn with_window(self, tokens: usize) -> Self {
+        Self { window: Some(Setting::new(tokens, "the caller")), ..self }
+    }
+
     pub fn is_chat_only(&self) -> bool {
         self.tools.value == Selection::None
     }

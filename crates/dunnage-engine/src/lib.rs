@@ -1,4 +1,21 @@
-//! The Dunnage engine.
+//! The Dunnage engine: all that [`dunnage_core`] may not touch.
+//!
+//! A [`config::Config`] is loaded into an [`Engine`], which opens workspaces, tokenizers and the store
+//! on first use. An [`agent::Agent`] holds a conversation with it. A program that brings its own
+//! request uses a [`context::Context`] to fit it and an [`exchange::Exchange`] to send it.
+//!
+//! ```no_run
+//! use dunnage_engine::config::{Config, Sources};
+//! use dunnage_engine::{Engine, agent::Agent, session::SessionKey};
+//!
+//! # async fn run() -> Result<(), Box<dyn std::error::Error>> {
+//! let engine = Engine::new(Config::load(&Sources::default())?)?;
+//! let agent = Agent::unstored(&engine, SessionKey::parse(None, None)?);
+//! let preview = agent.preview(engine.config().alias(None)?, Some("Hello")).await?;
+//! println!("{} tokens: {}", preview.report.tokens, preview.request);
+//! # Ok(())
+//! # }
+//! ```
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 pub mod agent;

@@ -20,6 +20,8 @@ pub(crate) struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
+    /// Write a first config, from openclaw.json or for one endpoint
+    Init(commands::init::InitArgs),
     /// Check the config, or print its schema
     #[command(subcommand)]
     Config(commands::config::Command),

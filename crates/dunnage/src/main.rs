@@ -4,6 +4,7 @@
 mod cli;
 mod commands;
 mod gateway;
+mod inspector;
 mod show;
 mod terminal;
 

@@ -294,6 +294,7 @@ impl<'a> Fitting<'a> {
             fixed_tokens: calibration.theirs(fixed.tokens),
             reply_limit: request.reply_limit,
             epoch: EpochReport { number: epoch.number, started },
+            opening: self.history.anchor(1),
             decisions,
             warnings: self.fixed.warnings.iter().cloned().chain(fallback).collect(),
         };

@@ -35,6 +35,9 @@ pub struct Report {
     pub fixed_tokens: usize,
     pub reply_limit: Option<usize>,
     pub epoch: EpochReport,
+    /// A hash of the first message, which the requests of one conversation share.
+    #[serde(skip)]
+    pub opening: Option<u128>,
     /// One for each input. A file that is not whole has one for each of its sections too.
     pub decisions: Vec<Decision>,
     pub warnings: Vec<String>,

@@ -1,6 +1,7 @@
 //! The built-in agent: one more stateless client, which keeps a transcript and runs tools.
 
 mod refusal;
+mod replay;
 mod turn;
 
 use dunnage_core::fit::{Epoch, Wishes};

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::error::{ConfigError, nearest};
 use super::profile::Breadth;
-use super::settings::{AliasSettings, ContextProfile};
+use super::settings::{AliasSettings, ContextProfile, Cost};
 use super::values::Count;
 use super::{Config, catalogue};
 use crate::packs::{ModelIdentity, SizeClass};
@@ -30,6 +30,7 @@ pub struct Alias {
     /// Whether the model takes a thinking level, if that is known.
     pub reasoning: Option<bool>,
     pub(crate) is_ollama: bool,
+    pub cost: Cost,
 }
 
 /// How a model's tokens are counted.
@@ -176,6 +177,7 @@ impl Config {
             tokenizer,
             profile: written.context_profile.clone(),
             inject_workspace: written.inject_workspace.0,
+            cost: written.cost.clone().or_else(|| entry?.cost.clone()).unwrap_or_default(),
         })
     }
 

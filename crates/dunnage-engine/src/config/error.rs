@@ -11,9 +11,11 @@ pub enum ConfigError {
     Unreadable(#[from] TextError),
     #[error("{0}")]
     Mistake(Mistake),
-    #[error("no config found: looked for config.yaml and openclaw.json in {}", .0.display())]
+    #[error("no config found: looked for config.yaml and openclaw.json in {}\nHint: Run 'dunnage init' to write one, or name one with --config FILE", .0.display())]
     NotFound(PathBuf),
-    #[error("no model is configured\nHint: Add one under models.aliases in config.yaml")]
+    #[error(
+        "no model is configured\nHint: Add one under models.aliases in config.yaml, or run 'dunnage init' to write that file"
+    )]
     NoAliases,
     #[error("unknown model alias '{name}'. Known aliases: {}{}", known.join(", "), did_you_mean(name, known))]
     UnknownAlias { name: String, known: Vec<String> },

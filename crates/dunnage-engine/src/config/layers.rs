@@ -12,6 +12,7 @@ use super::settings::Settings;
 const TAKEN_FROM_OPENCLAW: &[&str] = &[
     "models.providers.*.baseUrl|apiKey|api|headers",
     "models.providers.*.models.*.id|api|contextWindow|maxTokens|reasoning",
+    "models.providers.*.models.*.cost.input|output|cacheRead|cacheWrite",
     "agents.defaults.workspace|skills|bootstrapMaxChars|bootstrapTotalMaxChars",
     "models.default|aliases",
     "agents.defaults.model.primary",

@@ -6,6 +6,7 @@
 mod agent_profiles;
 mod alias;
 mod catalogue;
+mod cost;
 mod document;
 mod env;
 mod error;
@@ -13,6 +14,7 @@ mod layers;
 mod profile;
 mod providers;
 pub mod settings;
+mod starter;
 mod tools;
 mod values;
 
@@ -29,6 +31,7 @@ use layers::Layers;
 pub use profile::Breadth;
 use serde_json::Value;
 pub use settings::{ContextProfile, Settings};
+pub use starter::{NewModel, Starter, StarterError};
 pub use tools::ConfiguredTool;
 pub use values::{
     Allowed, Count, Embeddings, Flag, Parameters, PrimaryModel, Template, WorkspaceFile,

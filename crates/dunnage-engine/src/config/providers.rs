@@ -58,6 +58,10 @@ fn known(provider: &str) -> Option<&'static Known> {
     KNOWN.iter().find(|known| known.name.eq_ignore_ascii_case(provider))
 }
 
+pub(super) fn is_known(provider: &str) -> bool {
+    known(provider).is_some()
+}
+
 fn dialect_of(api: &str) -> Option<Dialect> {
     APIS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(api)).map(|(_, dialect)| dialect)
 }

@@ -113,6 +113,17 @@ groups! {
         pub max_tokens: Option<Count>,
         /// Whether it takes a thinking level.
         pub reasoning: Option<Flag>,
+        pub cost: Option<Cost>,
+    }
+
+    /// Prices, in dollars for a million tokens.
+    pub struct Cost {
+        pub input: Option<f64>,
+        pub output: Option<f64>,
+        /// Default: input.
+        pub cache_read: Option<f64>,
+        /// Default: input.
+        pub cache_write: Option<f64>,
     }
 
     pub struct AliasSettings {
@@ -125,6 +136,8 @@ groups! {
         pub max_tokens: Option<Count>,
         /// o200k_base, cl100k_base, a Hugging Face model id, or a folder with tokenizer.json.
         pub tokenizer: Option<String>,
+        /// Default: the provider's model entry.
+        pub cost: Option<Cost>,
         /// Whether the gateway adds the workspace to a plain client's requests. Default: false.
         pub inject_workspace: Flag,
         /// What the model is sent. Without it: everything, as far as it fits.

@@ -104,6 +104,7 @@ impl Chat {
         let answer = match (command.as_deref(), argument) {
             _ if line.is_empty() => return Ok(()),
             (None, _) => {
+                self.view.begin(alias);
                 let ending = self
                     .agent
                     .turn(alias, line, |progress| self.view.show(progress), ctrl_c())
@@ -128,10 +129,12 @@ impl Chat {
                 overview(alias, &self.agent.preview(alias, None).await?.report, depth)
             }
             (Some("compact"), "") => {
+                let spinner = terminal::spinner("Compacting");
                 let report = tokio::select! {
                     report = self.agent.compact(alias) => report?,
                     () = ctrl_c() => anyhow::bail!("interrupted"),
                 };
+                drop(spinner);
                 self.view.fitted(&report);
                 match folded(&report) {
                     0 => "There is nothing to compact yet.".to_owned(),
@@ -149,6 +152,6 @@ impl Chat {
             (Some("help"), _) => HELP.to_owned(),
             _ => anyhow::bail!("{line} is not a command. These are:\n{HELP}"),
         };
-        Ok(terminal::line(answer)?)
+        Ok(terminal::report(answer)?)
     }
 }

@@ -35,7 +35,7 @@ fn run_validate(global: &Global, agent: Option<&str>) -> anyhow::Result<()> {
     if global.json {
         print_json(&outcome)?;
     } else if let Ok(validation) = &outcome {
-        terminal::line(report(validation))?;
+        terminal::report(report(validation))?;
         validation.findings.iter().map(describe).for_each(terminal::note);
     }
     anyhow::ensure!(outcome?.is_valid(), "a workspace file or an Agent Profile cannot be used");

@@ -1,9 +1,10 @@
-//! `debug context` and `analyze-prompt-size`. They write nothing and call no model.
+//! `debug context` and `analyze-prompt-size`. They store nothing and call no model.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
 use clap::{Args, Subcommand};
+use dunnage_core::report::Report;
 use dunnage_core::wire::Dialect;
 use dunnage_engine::agent::Agent;
 use dunnage_engine::config::Alias;
@@ -12,8 +13,14 @@ use dunnage_engine::session::Privacy;
 use dunnage_engine::{Engine, Error, text};
 
 use crate::cli::{Global, Session};
+use crate::inspector::{Listed, MOST_TURNS, Page};
 use crate::show::context::Depth;
 use crate::{show, terminal};
+
+/// The first use of an open model's tokenizer may have to download it.
+const MEASURING: &str = "Counting tokens";
+const REPLAYED: &str =
+    "Earlier requests are fitted again from the transcript, with today's files and settings.";
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum DebugCommand {
@@ -38,6 +45,9 @@ pub(crate) struct ContextArgs {
     /// List every decision with its reason
     #[arg(long, conflicts_with = "show_loaded_files")]
     detail: bool,
+    /// Also write the inspector's page to this file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     session: Session,
 }
@@ -50,6 +60,9 @@ pub(crate) struct AnalyzeArgs {
     /// Compare every alias
     #[arg(long, conflicts_with = "model")]
     all_models: bool,
+    /// Also write the inspector's page to this file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     session: Session,
 }
@@ -59,6 +72,8 @@ pub(crate) async fn debug(
     DebugCommand::Context(args): DebugCommand,
 ) -> anyhow::Result<()> {
     let engine = global.engine()?;
+    let spinner = terminal::spinner(MEASURING);
+    let mut earlier = Vec::new();
     let (alias, preview) = match &args.request {
         Some(file) => preview_request(&engine, file, &args).await?,
         None => {
@@ -67,16 +82,31 @@ pub(crate) async fn debug(
                 true => Agent::look_at(&engine, args.session.key()?).await?,
                 false => Agent::unstored(&engine, args.session.key()?),
             };
+            if args.html.is_some() {
+                earlier = agent.replay(MOST_TURNS, alias).await?;
+            }
             (alias, agent.preview(alias, args.message.as_deref()).await?)
         }
     };
+    drop(spinner);
     show::warnings(&preview.report);
+    if let Some(file) = &args.html {
+        let turns = earlier.iter().map(|(time, report)| (Some(*time), report));
+        let turns = turns.chain([(None, &preview.report)]);
+        let page = Page {
+            reports: vec![&preview.report],
+            turns: turns.map(|(time, report)| Listed { report, time, link: None }).collect(),
+            notes: earlier.first().map(|_| REPLAYED).into_iter().collect(),
+            ..Page::default()
+        };
+        page.write(file)?;
+    }
     match (global.json, args.show_loaded_files) {
         (true, _) => terminal::json(&preview),
-        (_, true) => Ok(terminal::line(show::context::loaded_files(&preview.report))?),
+        (_, true) => Ok(terminal::report(show::context::loaded_files(&preview.report))?),
         _ => {
             let depth = if args.detail { Depth::Detail } else { Depth::List };
-            Ok(terminal::line(show::context::overview(alias, &preview.report, depth))?)
+            Ok(terminal::report(show::context::overview(alias, &preview.report, depth))?)
         }
     }
 }
@@ -105,13 +135,19 @@ pub(crate) async fn analyze(global: &Global, args: AnalyzeArgs) -> anyhow::Resul
     let engine = global.engine()?;
     let agent = Agent::unstored(&engine, args.session.key()?);
     let alias = engine.config().alias(args.model.as_deref())?;
+    let write_page = |reports: Vec<&Report>| {
+        args.html.as_ref().map_or(Ok(()), |file| Page { reports, ..Page::default() }.write(file))
+    };
+    let spinner = terminal::spinner(MEASURING);
     if !args.all_models {
         let report = agent.preview(alias, None).await?.report;
+        drop(spinner);
         show::warnings(&report);
+        write_page(vec![&report])?;
         return if global.json {
             terminal::json(&report)
         } else {
-            Ok(terminal::line(show::sizes::one(&report))?)
+            Ok(terminal::report(show::sizes::one(alias, &report))?)
         };
     }
 
@@ -123,7 +159,9 @@ pub(crate) async fn analyze(global: &Global, args: AnalyzeArgs) -> anyhow::Resul
             Err(error) => failures.push((&alias.name, error)),
         }
     }
+    drop(spinner);
     reports.iter().for_each(|(_, report)| show::warnings(report));
+    write_page(reports.iter().map(|(_, report)| report).collect())?;
     if global.json {
         terminal::json(&reports.iter().map(|(_, report)| report).collect::<Vec<_>>())?;
     } else {

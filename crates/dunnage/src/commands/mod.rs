@@ -2,6 +2,7 @@
 
 pub(crate) mod chat;
 pub(crate) mod config;
+pub(crate) mod init;
 pub(crate) mod inspect;
 pub(crate) mod memory;
 pub(crate) mod model;
@@ -13,6 +14,7 @@ use crate::cli::{Cli, Command};
 
 pub(crate) fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
     match command {
+        Command::Init(args) => init::run(&global, args),
         Command::Config(command) => config::run(&global, command),
         Command::Debug(command) => on_one_thread(inspect::debug(&global, command)),
         Command::AnalyzePromptSize(args) => on_one_thread(inspect::analyze(&global, args)),

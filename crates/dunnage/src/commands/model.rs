@@ -50,6 +50,7 @@ pub(crate) async fn run(global: &Global, args: ModelArgs) -> anyhow::Result<()> 
     } else {
         terminal::line(format_args!("[{} via {}]", alias.name, alias.provider))?;
         let mut view = TurnView::quoting();
+        view.begin(alias);
         let ending = agent.turn(alias, &prompt, |progress| view.show(progress), ctrl_c()).await;
         view.end(ending.as_ref().ok())?;
         if alias.policy.is_chat_only() && matches!(ending, Ok(Ending::Finished(_))) {

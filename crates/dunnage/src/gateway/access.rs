@@ -175,6 +175,17 @@ impl Identity {
         }
     }
 
+    pub(super) fn has_key(&self) -> bool {
+        self.key.is_some()
+    }
+
+    /// Whether both speak for one session. `None` if they would, but neither has named it.
+    pub(super) fn shares_session(&self, other: &Self) -> Option<bool> {
+        let is_alike = (self.key, &self.session, self.is_session_named)
+            == (other.key, &other.session, other.is_session_named);
+        (self.is_session_named || !is_alike).then_some(is_alike)
+    }
+
     /// The owner sees everything, unless speaking for a session that is not private. Others see what
     /// was sent with their own key and, if they name a session, in that one.
     pub(super) fn may_see(&self, author: &Self) -> bool {

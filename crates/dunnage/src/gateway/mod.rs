@@ -9,6 +9,7 @@ mod count;
 mod live;
 mod metrics;
 mod observe;
+mod page;
 mod rejection;
 mod reply;
 mod reports;
@@ -61,6 +62,8 @@ impl Gateway {
             .route("/v1/models/{*alias}", get(status::model))
             .route("/healthz", get(status::health))
             .route("/metrics", get(metrics::handle))
+            .route("/", get(page::show))
+            .route("/sign-in", get(page::sign_in))
             .route("/reports", get(reports::list))
             .route("/reports/{id}", get(reports::one))
             .fallback(status::no_such_path)

@@ -1,4 +1,4 @@
-//! The reports of recent requests. They name what was in a prompt, so they live in memory only.
+//! The reports of recent requests. They hold the text of a prompt, so they live in memory only.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -28,17 +28,33 @@ struct Ring {
     bytes: usize,
 }
 
-struct Kept {
-    stamp: Stamp,
+pub(super) struct Kept {
+    pub(super) stamp: Stamp,
     author: Identity,
-    report: Arc<Report>,
+    pub(super) report: Arc<Report>,
     bytes: usize,
 }
 
+impl Kept {
+    /// Where no session is named, a conversation is known by its first message.
+    pub(super) fn is_of_conversation(&self, other: &Self) -> bool {
+        self.author
+            .shares_session(&other.author)
+            .unwrap_or(self.report.opening == other.report.opening)
+    }
+}
+
 impl Reports {
-    pub(super) fn keep(&self, stamp: Stamp, author: Identity, report: Arc<Report>) {
+    /// A report's texts are slices of the request's body, so it keeps all `body_bytes` alive.
+    pub(super) fn keep(
+        &self,
+        stamp: Stamp,
+        author: Identity,
+        report: Arc<Report>,
+        body_bytes: usize,
+    ) {
         let size = |item: &Decision| size_of::<Decision>() + item.name.len() + item.reason.len();
-        let bytes = report.decisions.iter().map(size).sum();
+        let bytes = body_bytes + report.decisions.iter().map(size).sum::<usize>();
         let mut ring = self.ring();
         while (ring.newest_first.len() >= MOST_REPORTS || ring.bytes + bytes > MOST_BYTES)
             && let Some(oldest) = ring.newest_first.pop_back()
@@ -50,7 +66,7 @@ impl Reports {
     }
 
     /// Newest first.
-    fn seen_by(&self, viewer: &Identity) -> Vec<Arc<Kept>> {
+    pub(super) fn seen_by(&self, viewer: &Identity) -> Vec<Arc<Kept>> {
         let ring = self.ring();
         ring.newest_first.iter().filter(|kept| viewer.may_see(&kept.author)).cloned().collect()
     }

@@ -33,6 +33,7 @@ pub(super) struct Visit {
     began: Instant,
     /// Empty until the request has named one that exists.
     alias: String,
+    body_bytes: usize,
     report: Option<Arc<Report>>,
     status: u16,
     code: Option<String>,
@@ -69,6 +70,7 @@ impl Visit {
             stamp: Stamp { id: Uuid::new_v4(), time: Timestamp::now() },
             began: Instant::now(),
             alias: String::new(),
+            body_bytes: 0,
             report: None,
             status: CLIENT_LEFT,
             code: None,
@@ -87,6 +89,7 @@ impl Visit {
 
     /// Hands the request to the engine.
     pub(super) async fn context(&mut self, posted: &Posted) -> Result<Context, Rejection> {
+        self.body_bytes = posted.body.len();
         let request = self.dialect.decode_request(posted.body.clone())?;
         let engine = &posted.client.engine;
         let alias = engine.config().alias(Some(&request.model))?;
@@ -106,7 +109,7 @@ impl Visit {
     pub(super) fn keep(&mut self, report: Report, author: &Identity) {
         let report = Arc::new(report);
         self.gateway.metrics.fitted(&report, self.began.elapsed());
-        self.gateway.reports.keep(self.stamp, author.clone(), report.clone());
+        self.gateway.reports.keep(self.stamp, author.clone(), report.clone(), self.body_bytes);
         self.report = Some(report);
     }
 

@@ -3,7 +3,7 @@
 use dunnage_core::report::{Decision, Kind, Outcome, Report};
 use dunnage_engine::config::Alias;
 
-use super::{accuracy, counted, number, sent, tokens};
+use super::{accuracy, bar, counted, number, prompt_cost, sent, tokens};
 
 /// A list of names stops after this many. `--json` has them all.
 const MOST_NAMES: usize = 40;
@@ -62,6 +62,10 @@ pub(crate) fn overview(alias: &Alias, report: &Report, depth: Depth) -> String {
         ),
         _ => "Window: unknown, so nothing is cut to fit (set contextWindow)".to_owned(),
     });
+    lines.extend(bar::window(report));
+    lines.extend(
+        prompt_cost(alias, report.tokens).map(|cost| format!("Cost: {cost}, before the reply")),
+    );
     lines.push(format!("Agent Profile: {}", report.agent_profile));
     lines.push("---".to_owned());
     lines.join("\n")

@@ -4,14 +4,20 @@ use comfy_table::{Table, TableComponent, presets};
 use dunnage_core::report::{Decision, Kind, Outcome, Report};
 use dunnage_engine::config::Alias;
 
-use super::{accuracy, counted, number, sent, tokens};
+use super::{accuracy, counted, number, prompt_cost, sent, tokens};
 
 /// What the instructions, skills and tools would take with no profile, limit or fit.
 fn before(report: &Report) -> usize {
     report.fixed_tokens + report.tokens_before - report.tokens
 }
 
-pub(crate) fn one(report: &Report) -> String {
+fn cost(alias: &Alias, report: &Report) -> Option<String> {
+    let (then, now) =
+        (prompt_cost(alias, before(report))?, prompt_cost(alias, report.fixed_tokens)?);
+    Some(format!("Prompt cost per request ({}): {now}, from {then}", alias.name))
+}
+
+pub(crate) fn one(alias: &Alias, report: &Report) -> String {
     let window = report.window.map_or("unknown".to_owned(), tokens);
     let all = |kind| report.of_kind(kind).filter(|decision| decision.tokens_before > 0).collect();
     [
@@ -27,6 +33,9 @@ pub(crate) fn one(report: &Report) -> String {
             |decision| decision.tokens_after,
         ),
     ]
+    .into_iter()
+    .chain(cost(alias, report))
+    .collect::<Vec<_>>()
     .join("\n")
 }
 
@@ -133,6 +142,7 @@ pub(crate) fn all(reports: &[(&Alias, Report)]) -> String {
             tokens(each)
         ));
     }
+    lines.extend(reports.iter().filter_map(|(alias, report)| cost(alias, report)));
     let estimated = reports.iter().filter(|(_, report)| !report.exact);
     lines
         .extend(estimated.map(|(alias, report)| {

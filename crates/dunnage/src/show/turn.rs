@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 
-use dunnage_core::reply::Finish;
+use dunnage_core::reply::{Finish, Usage};
 use dunnage_core::report::{Cause, Kind, Outcome, Report};
 use dunnage_engine::agent::{Ending, Progress};
+use dunnage_engine::config::Alias;
+use dunnage_engine::config::settings::Cost;
+use indicatif::ProgressBar;
 
-use super::counted;
+use super::{counted, dollars, number};
 use crate::terminal::{self, OutputError};
 
 /// How much of a call's arguments, or of its error, is shown.
@@ -22,6 +25,8 @@ pub(crate) struct TurnView {
     noted: HashSet<String>,
     /// The first failure to print. The turn goes on, so that it is still stored.
     failed: Option<OutputError>,
+    cost: Cost,
+    spinner: Option<ProgressBar>,
 }
 
 impl TurnView {
@@ -29,10 +34,22 @@ impl TurnView {
         Self { prefix: "> ", ..Self::default() }
     }
 
+    pub(crate) fn begin(&mut self, alias: &Alias) {
+        self.cost = alias.cost.clone();
+        self.spinner = terminal::spinner("Fitting the conversation");
+    }
+
     pub(crate) fn show(&mut self, progress: Progress) {
+        self.spinner = None;
         match progress {
             Progress::Text(text) => self.text(text),
-            Progress::Fitted(report) => self.fitted(report),
+            Progress::Fitted(report) => {
+                self.fitted(report);
+                // A spinner would wipe a line that the reply has begun.
+                if !self.in_line {
+                    self.spinner = terminal::spinner(format_args!("Waiting for {}", report.alias));
+                }
+            }
             Progress::Calling(call) => {
                 self.end_line();
                 terminal::note(format_args!("· {} {}", call.name, glimpse(&call.arguments)));
@@ -41,11 +58,13 @@ impl TurnView {
                 terminal::note(format_args!("  ✗ {}", glimpse(&result.text())))
             }
             Progress::Corrected => self.was_corrected = true,
-            Progress::Returned(_) | Progress::Used(_) => {}
+            Progress::Used(usage) => self.used(usage),
+            Progress::Returned(_) => {}
         }
     }
 
     pub(crate) fn end(&mut self, ending: Option<&Ending>) -> Result<(), OutputError> {
+        self.spinner = None;
         self.end_line();
         match ending {
             Some(Ending::Stopped) => terminal::note("(stopped)"),
@@ -71,6 +90,14 @@ impl TurnView {
         format!(
             "\n{first}\n✓ Response format: conversation (expected)\n✓ No function_call syntax in response"
         )
+    }
+
+    fn used(&mut self, usage: Usage) {
+        if let Some(cost) = self.cost.of(usage) {
+            self.end_line();
+            let [input, output] = [usage.input, usage.output].map(number);
+            terminal::note(format_args!("({input} tokens in, {output} out: {})", dollars(cost)));
+        }
     }
 
     fn text(&mut self, text: &str) {

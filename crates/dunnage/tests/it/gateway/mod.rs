@@ -2,6 +2,7 @@
 
 mod access;
 mod operation;
+pub(crate) mod page;
 mod relay;
 
 use dunnage_core::reply::{Accumulator, Failure};
