@@ -19,7 +19,7 @@ from pathlib import Path
 import psutil
 
 PACKS = 1_000
-ROUNDS = 10
+ROUNDS = 6
 REQUESTS = 500
 CASES = ["one pack", "installed", "in dirs", "in dirs, each bound"]
 REQUEST = json.dumps({"model": "a", "messages": [{"role": "user", "content": "Hello"}]})
@@ -109,7 +109,7 @@ def ask(gateway: psutil.Process, address: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dunnage", help="a release build")
+    parser.add_argument("dunnage", help="the binary")
     binary = str(Path(parser.parse_args().dunnage).resolve())
     provider = ThreadingHTTPServer(("127.0.0.1", 0), Provider)
     threading.Thread(target=provider.serve_forever, daemon=True).start()
@@ -124,7 +124,7 @@ def main() -> None:
         print("| Packs | Gateway request | `debug context` | `config validate` |")
         for case, home, spent in zip(CASES, homes, zip(*rounds, strict=True), strict=True):
             debug, validate = (
-                statistics.median(run(binary, home, *args) for _ in range(9)) * 1e3
+                statistics.median(run(binary, home, *args) for _ in range(5)) * 1e3
                 for args in (["debug", "context"], ["config", "validate"])
             )
             request = sum(spent) / (ROUNDS * REQUESTS) * 1e6
