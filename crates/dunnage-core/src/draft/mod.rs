@@ -8,7 +8,7 @@ pub use piece::{Document, Entry, Listing, Piece, Place, Standing};
 
 use crate::harness::{self, Harness};
 use crate::policy::Policy;
-use crate::report::Decision;
+use crate::report::{Decision, Kind, Outcome};
 use crate::request::{Message, Request, Tool};
 
 #[derive(Clone, Debug)]
@@ -36,10 +36,16 @@ impl Draft {
         let (harness, pieces) = harness::split(&request.system, &policy.tools.value);
         let tail = harness.take_tail(&mut request.messages);
         request.reply_limit = harness.repair_reply_limit(request.reply_limit, policy);
+        let dialect = request.origin.unwrap_or(policy.dialect);
+        let exclude = |name| {
+            let reason = format!("not in {}.tools", policy.tools.source);
+            Decision::withheld(Kind::Tool, name, Outcome::Excluded, reason)
+        };
+        let side_tools = dialect.limit_side_tools(&mut request, &policy.tools.value);
         Self {
             request,
             tail,
-            withheld: Vec::new(),
+            withheld: side_tools.into_iter().map(exclude).collect(),
             ways_back: Vec::new(),
             pieces,
             harness,

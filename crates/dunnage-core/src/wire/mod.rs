@@ -15,6 +15,7 @@ mod options;
 mod reply;
 mod responses;
 mod shape;
+mod side_tools;
 mod thinking;
 mod tools;
 mod turns;

@@ -43,7 +43,7 @@ impl Dialect {
         tools.iter().enumerate().map(decode).collect()
     }
 
-    fn decode_tool(self, json: &Json) -> Option<Tool> {
+    pub(super) fn decode_tool(self, json: &Json) -> Option<Tool> {
         let mut outer: Declared<'_> = serde_json::from_slice(json.as_bytes()).ok()?;
         let function_type = if self == Self::Anthropic { "custom" } else { "function" };
         let special_type = outer.r#type.take().filter(|kind| kind != function_type);
@@ -143,6 +143,9 @@ impl Dialect {
         }
         let is_own = request.origin == Some(self);
         if is_own && self.decode_tool_choice(fields.get("tool_choice"))? == request.tool_choice {
+            let choice = fields.get("tool_choice");
+            let narrowed = choice.and_then(|choice| self.narrowed_choice(choice, &request.tools));
+            fields.extend(narrowed.map(|choice| ("tool_choice".into(), choice)));
             return Ok(());
         }
         let sent = |name| {

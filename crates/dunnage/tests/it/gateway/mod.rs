@@ -1,9 +1,13 @@
 //! `dunnage serve`, between a client and the strict provider.
 
 mod access;
+mod conversations;
 mod operation;
 pub(crate) mod page;
+mod real_clients;
 mod relay;
+mod shared_openclaw;
+mod tools;
 
 use dunnage_core::reply::{Accumulator, Failure};
 use dunnage_core::request::Content;

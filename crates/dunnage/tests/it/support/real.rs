@@ -102,3 +102,23 @@ impl super::home::Home {
             .fold(home, |home, (name, value)| home.env(&name, &value))
     }
 }
+
+/// Runs the calling test again, in a network namespace that has only loopback. False inside it, and
+/// on a machine that cannot make one: there the caller goes on.
+pub(crate) fn has_rerun_on_loopback_only() -> bool {
+    const INSIDE: &str = "DUNNAGE_TEST_ON_LOOPBACK";
+    let isolated = || {
+        let mut command = Command::new("unshare");
+        command.args(["-rn", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"]);
+        command
+    };
+    let is_possible = || isolated().arg("true").output().is_ok_and(|run| run.status.success());
+    if std::env::var_os(INSIDE).is_some() || !is_possible() {
+        return false;
+    }
+    let mut rerun = isolated();
+    rerun.arg(std::env::current_exe().unwrap()).env(INSIDE, "1");
+    rerun.args(["--ignored", "--exact", std::thread::current().name().unwrap()]);
+    super::home::Run::from(rerun.output().unwrap()).succeeds().prints("1 passed");
+    true
+}
