@@ -220,10 +220,12 @@ impl<'a> Fitting<'a> {
             rest: drafted.rest.clone(),
         };
         let changes = self.policy.quirks.shape(&mut request);
-        let count = match changes.is_empty() {
-            true => self.counter.request_of(&request, count + self.tail),
-            false => self.counter.request(&request),
+        let messages = match changes.is_empty() {
+            true => count + self.tail,
+            false => request.messages.iter().map(|message| self.counter.facts(message).count).sum(),
         };
+        let added = Count::exact(self.policy.dialect.tokens_added_to(&request.tools));
+        let count = self.counter.request_of(&request, messages + added);
         decisions.extend(changes.into_iter().map(|change| {
             let reason = format!("for its server, {change}");
             Decision::withheld(Kind::Message, "shape", Outcome::Rewritten, reason)

@@ -92,6 +92,16 @@ impl Dialect {
         }))
     }
 
+    /// What writing `tools` in this dialect adds to their count: Responses gives each its `strict`.
+    pub(crate) fn tokens_added_to(self, tools: &[Tool]) -> usize {
+        const STRICT_TOKENS: usize = 3;
+        let is_rebuilt = |tool: &&Tool| self.own(tool.source.as_ref()).is_none();
+        match self {
+            Self::Responses => STRICT_TOKENS * tools.iter().filter(is_rebuilt).count(),
+            _ => 0,
+        }
+    }
+
     /// Whether another dialect's tool is strict, once its other fields are known to be portable.
     fn carry_strictness(self, name: &str, source: &Source) -> Result<bool, WireError> {
         let mut fields = source.json.fields().unwrap_or_default();

@@ -62,5 +62,5 @@ fn translated(mut request: Request, alias: &Alias) -> Result<Bytes, WireError> {
     if policy.dialect == Dialect::Anthropic {
         request.reply_limit.get_or_insert(policy.max_tokens.unwrap_or(USUAL_REPLY_LIMIT));
     }
-    policy.dialect.encode_request(&request)
+    policy.dialect.encode_request_for(&request, &policy.quirks)
 }

@@ -3,7 +3,7 @@
 use super::*;
 use crate::support::gateway::Call;
 use crate::support::provider::Says;
-use crate::support::setups::{is_summary_request, prose};
+use crate::support::setups::is_summary_request;
 
 const KEYS: &str = "gateway: {keys: [key-a, key-b], ownerKey: key-owner}\n";
 const SESSION: &str = "x-dunnage-session";
@@ -113,8 +113,7 @@ fn a_summary_serves_only_the_key_and_session_that_it_was_made_for() {
     });
     let home = keyed(&provider, "contextWindow: 4096");
     let gateway = Gateway::start(&home);
-    let turn = |n: usize| json!({"role": (["user", "assistant"][n % 2]), "content": prose(300)});
-    let long = json!({"model": "small", "messages": (0..15).map(turn).collect::<Value>()});
+    let long = long_history();
     let with_id = |id: &str| with(long.clone(), json!({"prompt_cache_key": id}));
     let post = |body: &Value, key| gateway.post(COMPLETIONS, body).key(key);
     let summary = |call: Call| {

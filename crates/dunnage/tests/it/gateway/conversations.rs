@@ -1,9 +1,13 @@
 //! A client that sends its whole history each time.
 
+use std::process::Command;
 use std::sync::Arc;
 
 use super::*;
+use crate::support::gateway::eventually;
+use crate::support::home::Run;
 use crate::support::provider::{Received, Says};
+use crate::support::real;
 use crate::support::setups::{is_summary_request, prose};
 
 const RULE: &str = "Never book the ferry before ticket ZX-4417 is confirmed.";
@@ -89,13 +93,33 @@ fn a_thousand_turns_on_8k_are_never_refused_and_mostly_repeat_their_prefix() {
 fn a_retry_sends_the_same_bytes_even_after_a_restart() {
     let provider = thinker(2048);
     let home = home(&provider, CHAT, "contextWindow: 2048");
-    let turn = |n: usize| json!({"role": (["user", "assistant"][n % 2]), "content": prose(200)});
-    let body = with(hello(), json!({"messages": (0..15).map(turn).collect::<Value>()}));
+    let body = long_history();
     send(&Gateway::start(&home), CHAT, &body).ok();
     let (first, made) = (provider.last(), provider.requests().len());
     send(&Gateway::start(&home), CHAT, &body).ok();
     assert_eq!((&provider.last().bytes, provider.requests().len()), (&first.bytes, made + 1));
     assert_eq!(home.run(&["sessions", "list", "--json"]).succeeds().json(), json!([]));
+}
+
+#[test]
+#[ignore = "needs Python, to make the store's rows old"]
+fn what_is_kept_for_a_client_expires() {
+    let provider = thinker(2048);
+    let home = home(&provider, CHAT, "contextWindow: 2048");
+    send(&Gateway::start(&home), CHAT, &long_history()).ok();
+    let rows_once_older_by = |days: u64| {
+        let script = format!(
+            "import sqlite3, sys; store = sqlite3.connect(sys.argv[1], isolation_level=None)\n\
+             print(store.execute('UPDATE derived SET stored_at = stored_at - {}').rowcount)",
+            days * 24 * 60 * 60 * 1000
+        );
+        let mut python = Command::new(real::tool("python/bin/python"));
+        let run = python.args(["-c", &script]).arg(home.path("dunnage/store.db")).output();
+        Run::from(run.unwrap()).succeeds().json()
+    };
+    assert_eq!(rows_once_older_by(31), 2, "an epoch and a summary");
+    let _gateway = Gateway::start(&home);
+    eventually(|| rows_once_older_by(0) == 0);
 }
 
 #[test]

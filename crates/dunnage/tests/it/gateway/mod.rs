@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use crate::support::gateway::{Gateway, Reply};
 use crate::support::home::Home;
 use crate::support::provider::Provider;
-use crate::support::setups::{ANTHROPIC, CHAT, DIALECTS, RESPONSES, config};
+use crate::support::setups::{ANTHROPIC, CHAT, DIALECTS, RESPONSES, config, prose};
 
 const COMPLETIONS: &str = "/v1/chat/completions";
 
@@ -51,6 +51,12 @@ fn asking(api: &str, text: &str) -> Value {
 
 fn hello() -> Value {
     asking(CHAT, "Hello")
+}
+
+/// About 4,500 tokens.
+fn long_history() -> Value {
+    let turn = |n: usize| json!({"role": (["user", "assistant"][n % 2]), "content": prose(300)});
+    with(hello(), json!({"messages": (0..15).map(turn).collect::<Value>()}))
 }
 
 fn with(mut body: Value, fields: Value) -> Value {

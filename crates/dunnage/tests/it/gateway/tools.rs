@@ -120,6 +120,20 @@ fn a_reply_that_calls_the_loader_reaches_the_client_as_one_ordinary_reply() {
 }
 
 #[test]
+fn translated_tools_leave_room_for_the_whole_reply_limit() {
+    for upstream in DIALECTS {
+        let provider = Provider::new().window(4096);
+        let home = home(&provider, upstream, "contextWindow: 4096");
+        let gateway = Gateway::start(&home);
+        for (api, limit) in
+            [(CHAT, "max_tokens"), (RESPONSES, "max_output_tokens"), (ANTHROPIC, "max_tokens")]
+        {
+            send(&gateway, api, &with(with_many_tools(api, false), json!({limit: 4096}))).ok();
+        }
+    }
+}
+
+#[test]
 fn the_loader_runs_twice_at_most() {
     let provider = Provider::new().respond(|request| {
         match request.tool_names().contains(&"load_context".into()) {
