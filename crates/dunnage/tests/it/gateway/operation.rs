@@ -68,13 +68,14 @@ fn each_request_is_counted_and_logged_once_without_its_text() {
     assert!(!log.contains("walrus") && !metrics.contains("walrus"));
 }
 
-/// Announces a body, and sends none of it.
-fn announce(gateway: &Gateway, mebibytes: usize) -> TcpStream {
+/// Announces a body, sends none of it, and waits for `status`.
+fn announce(gateway: &Gateway, mebibytes: usize, header: &str, status: &str) -> TcpStream {
     let mut connection = TcpStream::connect(gateway.url.trim_start_matches("http://")).unwrap();
-    let length = mebibytes << 20;
-    let head =
-        format!("POST {COMPLETIONS} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {length}");
-    write!(connection, "{head}\r\n\r\n").unwrap();
+    let head = format!("POST {COMPLETIONS} HTTP/1.1\r\nhost: localhost\r\n{header}");
+    write!(connection, "{head}\r\ncontent-length: {}\r\n\r\n", mebibytes << 20).unwrap();
+    let mut answer = [0; 12];
+    connection.read_exact(&mut answer).unwrap();
+    assert_eq!(String::from_utf8_lossy(&answer), format!("HTTP/1.1 {status}"));
     connection
 }
 
@@ -83,13 +84,11 @@ fn past_a_limit_it_refuses_at_once_and_then_recovers() {
     let provider = Provider::new();
     let home = home(&provider, CHAT, "");
     let gateway = Gateway::start(&home);
-    let mut status = [0; 12];
-    announce(&gateway, 129).read_exact(&mut status).unwrap();
-    assert_eq!(&status, b"HTTP/1.1 413");
+    announce(&gateway, 129, "accept: */*", "413");
 
-    let held = [128; 8].map(|mebibytes| announce(&gateway, mebibytes));
-    eventually(|| gateway.get("/metrics").send().body.contains("dunnage_open_requests 8"));
-    eventually(|| send(&gateway, CHAT, &hello()).status == 429);
+    // It asks for a body only once it has made room for it.
+    let held = [128; 8].map(|size| announce(&gateway, size, "expect: 100-continue", "100"));
+    send(&gateway, CHAT, &hello()).refused(429, "TOO_MANY_REQUESTS");
     drop(held);
     eventually(|| send(&gateway, CHAT, &hello()).status == 200);
     send(&gateway, CHAT, &with(hello(), json!({"padding": "x".repeat(3 << 20)}))).ok();
