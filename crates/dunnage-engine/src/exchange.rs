@@ -95,7 +95,11 @@ impl<'a, S: Sink<Stages>> Exchange<'a, S> {
         let wishes = match guard.as_ref().and_then(Guard::correction) {
             Some(text) => {
                 self.was_corrected = true;
-                let pin = Pin { sources: vec!["the guard".to_owned()], text: text.to_owned() };
+                let pin = Pin {
+                    sources: vec!["the guard".to_owned()],
+                    text: text.to_owned(),
+                    ..Pin::default()
+                };
                 Wishes { pin: Some(pin), ..Wishes::default() }
             }
             None => {

@@ -19,6 +19,8 @@ pub struct Epoch {
     pub(super) basis: String,
     pub(super) fixed: Choices,
     pub(super) history: View,
+    /// The messages that the user had folded, which stay so under any model.
+    pub(super) compacted: usize,
     /// What it was last found to fit by.
     pub(super) calibration: Calibration,
 }
@@ -40,6 +42,10 @@ impl Epoch {
     pub fn cut_messages(&self) -> impl Iterator<Item = usize> {
         let folded = self.history.recap.as_ref().map_or(0, |recap| recap.covers);
         (0..folded).chain(self.history.shortened.range(folded..).map(|(&position, _)| position))
+    }
+
+    pub fn pins(&self) -> impl Iterator<Item = &Pin> {
+        self.history.pins.values().flatten()
     }
 
     pub fn summary(&self) -> Option<&Summary> {
@@ -99,12 +105,16 @@ pub(super) struct Recap {
 pub struct Summary {
     pub covers: usize,
     pub text: String,
+    /// Stretches of those that were too far back for the model to read.
+    pub unread: Vec<Range<usize>>,
 }
 
 /// Text that was recalled for a message.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pin {
     /// Where it is from, for the report.
     pub sources: Vec<String>,
     pub text: String,
+    /// What it quotes from memory, each with its file. It is replayed only while the files still say so.
+    pub notes: Vec<(String, String)>,
 }

@@ -58,6 +58,8 @@ pub struct Wishes {
     pub pin: Option<Pin>,
     /// Fold the history now, though it fits.
     pub compact: bool,
+    /// Something that was recalled is no longer true of its source.
+    pub drop_pins: bool,
     /// Part of the reply to this very request has already gone to the client, signed under the old prefix.
     pub rerun: bool,
     /// The provider found this very request too long, so an earlier calibration no longer holds.

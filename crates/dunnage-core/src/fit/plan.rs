@@ -24,6 +24,8 @@ impl<'a> Fitting<'a> {
             {
                 return Err(Cause::ToolNeeded);
             }
+            Some(_) if wishes.drop_pins => return Err(Cause::NoteChanged),
+            Some(epoch) if self.is_squeezed(&epoch.fixed) => return Err(Cause::RoomReturned),
             Some(epoch) => epoch.clone(),
             None if self.is_on_demand() => return Err(Cause::FirstRequest),
             None => Epoch { number: 1, basis: self.basis.clone(), ..Epoch::default() },
@@ -58,6 +60,8 @@ impl<'a> Fitting<'a> {
             .unwrap_or_else(|| Epoch { basis: self.basis.clone(), ..Epoch::default() });
         epoch.number = previous.map_or(1, |epoch| epoch.number + 1);
         epoch.calibration = self.budget.calibration;
+        let asked_now = self.history.request_position().filter(|_| wishes.compact);
+        epoch.compacted = asked_now.or(previous.map(|epoch| epoch.compacted)).unwrap_or(0);
         let may_have_reasoning = wishes.rerun || self.history.has_reasoning();
         epoch.history.without_reasoning =
             0..if may_have_reasoning { self.history.len() + usize::from(wishes.rerun) } else { 0 };
@@ -76,13 +80,14 @@ impl<'a> Fitting<'a> {
         }
 
         let mut attempt = self.attempt(epoch);
-        let must_choose = cause == Cause::ToolNeeded && !was_roomy;
+        let must_choose = matches!(cause, Cause::ToolNeeded | Cause::RoomReturned) && !was_roomy;
         if must_choose || cause == Cause::Overflow || !self.fits(&attempt) {
             attempt = self.cut(attempt.epoch, &interest, cause, must_choose)?;
         }
-        if wishes.compact {
+        if attempt.epoch.compacted > 0 {
             let room = self.room(&attempt.epoch.fixed, 0);
-            let history = self.history.compact(attempt.epoch.history.clone(), room);
+            let history =
+                self.history.compact(attempt.epoch.history.clone(), attempt.epoch.compacted, room);
             attempt =
                 self.if_it_fits(Epoch { history, ..attempt.epoch.clone() }).unwrap_or(attempt);
         }
@@ -97,18 +102,14 @@ impl<'a> Fitting<'a> {
         cause: Cause,
         must_choose: bool,
     ) -> Result<Attempt<'a>, FitError> {
-        let (least, present_turn) = self.history.needs();
-        let usable = self.budget.prompt().saturating_sub(self.tail.tokens + REPLY_FRAME);
-        let half = self.budget.window.map_or(usize::MAX, |_| self.budget.share(2));
-        let most = half.min(self.policy.max_prompt_tokens.unwrap_or(usize::MAX));
+        let (least, present_turn) = self.history.needs(self.budget.share(8));
         let mut start = start;
         // What a chat template adds, or joins cost, shows only in the final count.
         let mut slack = 0;
         loop {
             let mut epoch = start.clone();
-            let allowance = most.min(
-                usable.saturating_sub(slack + present_turn + self.pinned_tokens(&epoch.history)),
-            );
+            let allowance =
+                self.allowance(slack + present_turn + self.pinned_tokens(&epoch.history));
             // Earlier choices keep the prefix, unless one huge message had squeezed them.
             let still_serve =
                 epoch.fixed.allowance.is_some_and(|then| then >= allowance - allowance / 4)
@@ -129,7 +130,7 @@ impl<'a> Fitting<'a> {
                 return Ok(attempt);
             }
             let over_cap = self.policy.max_prompt_tokens.filter(|&cap| attempt.fixed.tokens > cap);
-            if over_cap.is_none() && slack < usable {
+            if over_cap.is_none() && slack < self.usable() {
                 slack += (attempt.count.tokens - self.budget.prompt()).max(slack / 2);
             } else if over_cap.is_none() && !start.history.pins.is_empty() {
                 start.history.pins.clear();
@@ -147,6 +148,28 @@ impl<'a> Fitting<'a> {
                 })));
             }
         }
+    }
+
+    /// What the fixed part and the history have between them.
+    fn usable(&self) -> usize {
+        self.budget.prompt().saturating_sub(self.tail.tokens + REPLY_FRAME)
+    }
+
+    /// What the fixed part may take, if the conversation must have `needed`.
+    fn allowance(&self, needed: usize) -> usize {
+        let half = self.budget.window.map_or(usize::MAX, |_| self.budget.share(2));
+        let cap = self.policy.max_prompt_tokens.unwrap_or(usize::MAX);
+        self.usable().saturating_sub(needed).min(half).min(cap)
+    }
+
+    /// Whether `choices` gave way to a huge message that is no longer the current one.
+    fn is_squeezed(&self, choices: &Choices) -> bool {
+        let is_far_below = |now: usize| choices.allowance.is_some_and(|then| then < now - now / 4);
+        self.history.request_position().is_some_and(|request| request >= choices.chosen_at)
+            && is_far_below(self.allowance(0))
+            && is_far_below(
+                self.allowance(self.history.needs(self.budget.share(8)).1 + self.pin_room()),
+            )
     }
 
     /// What `choices` leave for the history.
@@ -244,6 +267,7 @@ impl<'a> Fitting<'a> {
     /// Pins end with their epoch, but for those that the present turn still needs.
     fn renew_pins(&self, view: &mut View, wishes: &Wishes) {
         view.pins = view.pins.split_off(&self.history.request_position().unwrap_or(0));
+        view.pins.retain(|_, _| !wishes.drop_pins);
         self.pin(view, wishes);
         if self.pinned_tokens(view) > self.pin_room() {
             view.pins.clear();

@@ -1,13 +1,15 @@
 //! Markdown as a list of sections, which are where a file may be cut.
 
 mod rules;
+mod sentences;
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-pub use rules::{is_binding, sentences};
+pub use rules::is_binding;
+pub use sentences::sentences;
 
 use crate::memo::fingerprint;
 
@@ -65,7 +67,6 @@ impl Outline {
             let section = &mut sections[index];
             section.marked_keep =
                 inherited || !starting_in(&blocks.keep_marks, &section.range).is_empty();
-            section.rules = rules::find(&text, section, starting_in(&blocks.prose, &section.range));
         }
         Self { fingerprint: fingerprint(&text), text, sections }
     }
@@ -143,7 +144,13 @@ impl Blocks {
                 }
                 Event::Start(Tag::CodeBlock(_) | Tag::MetadataBlock(_)) => {
                     blocks.prose.extend(prose.take());
-                    blocks.code.push(range);
+                    // A fence this long is a document that was pasted with its fence, and must be divisible.
+                    if range.len() > LONGEST_SECTION / 2 {
+                        &mut blocks.prose
+                    } else {
+                        &mut blocks.code
+                    }
+                    .push(range);
                     verbatim = true;
                 }
                 Event::End(TagEnd::CodeBlock | TagEnd::MetadataBlock(_)) => verbatim = false,
@@ -241,6 +248,7 @@ fn divide(text: &str, whole: Vec<Section>, blocks: &Blocks) -> Vec<Section> {
         section.parent = ancestors.last().copied();
         let first = sections.len();
         ancestors.push(first);
+        section.rules = rules::find(text, &section, blocks);
         let Range { start, end } = section.range;
         let cuts = if end - start > longest {
             part_starts(text, section.body_start..end, blocks)
@@ -255,18 +263,26 @@ fn divide(text: &str, whole: Vec<Section>, blocks: &Blocks) -> Vec<Section> {
             part.parent = Some(first);
             let previous = sections.len() - 1;
             sections[previous].range.end = cut;
+            let earlier_rules = sections[previous].rules.partition_point(|rule| rule.start < cut);
+            part.rules = sections[previous].rules.split_off(earlier_rules);
             sections.push(part);
         }
     }
     sections
 }
 
-/// Line starts outside code, about a part's size apart, and between paragraphs where those are short.
+/// Places outside code, about a part's size apart: between paragraphs, or else lines, or else sentences.
 fn part_starts(text: &str, body: Range<usize>, blocks: &Blocks) -> Vec<usize> {
     let mut starts = Vec::new();
     let (mut part_start, mut offset) = (body.start, body.start);
-    for line in text[body.clone()].split_inclusive('\n') {
-        offset += line.len();
+    let lengths = text[body.clone()].split_inclusive('\n').flat_map(|line| {
+        match line.len() > 2 * PART_SIZE {
+            true => sentences(line).iter().map(Range::len).collect(),
+            false => vec![line.len()],
+        }
+    });
+    for length in lengths {
+        offset += length;
         if offset - part_start < PART_SIZE || body.end - offset < PART_SIZE / 4 {
             continue;
         }

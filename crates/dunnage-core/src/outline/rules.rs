@@ -4,9 +4,8 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use unicode_segmentation::UnicodeSegmentation;
 
-use super::Section;
+use super::{Blocks, Section, sentences, starting_in};
 use crate::pattern;
 
 /// A rule inside a longer block is kept as its line or sentence, without the rest.
@@ -44,17 +43,23 @@ impl Section {
     }
 }
 
-pub(super) fn find(text: &str, section: &Section, blocks: &[Range<usize>]) -> Vec<Range<usize>> {
+pub(super) fn find(text: &str, section: &Section, blocks: &Blocks) -> Vec<Range<usize>> {
     let all_binding = section.is_all_rules();
     let mut rules = Vec::new();
-    // "Never do any of these:" binds the list that follows it.
+    // "Never do any of these:" binds the list or the code that follows it.
     let mut after_lead_in = false;
-    for block in blocks.iter().filter(|block| block.start >= section.body_start) {
+    for block in starting_in(&blocks.prose, &(section.body_start..section.range.end)) {
         let words = &text[block.clone()];
         let listed = after_lead_in && is_list_item(words);
         if listed || ((all_binding || is_binding(words)) && words.len() <= LONGEST_RULE) {
             rules.push(block.clone());
-            after_lead_in = listed || words.trim_end().trim_end_matches('*').ends_with([':', '：']);
+            let leads_in = words.trim_end().trim_end_matches('*').ends_with([':', '：']);
+            let code = starting_in(&blocks.code, &(block.end..section.range.end)).first();
+            rules.extend(
+                code.filter(|code| leads_in && text[block.end..code.start].trim().is_empty())
+                    .cloned(),
+            );
+            after_lead_in = listed || leads_in;
         } else {
             after_lead_in = false;
             let found = sentences(words)
@@ -69,23 +74,4 @@ pub(super) fn find(text: &str, section: &Section, blocks: &[Range<usize>]) -> Ve
 fn is_list_item(block: &str) -> bool {
     let marker = block.split_whitespace().next().unwrap_or_default();
     matches!(marker.trim_start_matches(|c: char| c.is_ascii_digit()), "-" | "*" | "+" | "." | ")")
-}
-
-/// The sentences of `text`, which may run over line ends. Where there is too little punctuation
-/// to find any, its lines.
-pub fn sentences(text: &str) -> Vec<Range<usize>> {
-    let mut spans = Vec::new();
-    for (start, sentence) in text.replace('\n', " ").split_sentence_bound_indices() {
-        let end = start + sentence.len();
-        if sentence.len() <= LONGEST_RULE {
-            spans.push(start..end);
-            continue;
-        }
-        let mut offset = start;
-        for line in text[start..end].split_inclusive('\n') {
-            spans.push(offset..offset + line.len());
-            offset += line.len();
-        }
-    }
-    spans
 }

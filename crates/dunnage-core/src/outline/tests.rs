@@ -79,3 +79,31 @@ fn a_long_text_without_headings_is_divided_between_lines() {
     assert!(parts.iter().all(|part| part.starts_with("A line")));
     assert_eq!(parts.concat(), text);
 }
+
+#[test]
+fn one_long_line_or_fence_is_divided_and_each_rule_stays_with_its_part() {
+    let (half, rule) = ("The garden has soil. ".repeat(500), "Never delete prod. ");
+    let line = format!("{half}{rule}{half}");
+    for text in [format!("```\n{}\n```\n", line.replace(". ", ".\n")), line, "x".repeat(20_000)] {
+        let outline = Outline::parse(text.as_str());
+        assert!(outline.sections.iter().all(|section| section.range.len() < 2 * PART_SIZE));
+        for section in &outline.sections {
+            assert_eq!(outline.text_of(section).contains("Never"), !section.rules.is_empty());
+        }
+    }
+}
+
+#[test]
+fn a_rule_brings_the_command_that_it_forbids() {
+    assert_eq!(
+        rules("Never run this:\n\n```\nrm -r db\n```\n\n```\nls\n```\n"),
+        ["Never run this:", "```\nrm -r db\n```"]
+    );
+}
+
+#[test]
+fn sentences_end_at_stops_but_not_inside_names() {
+    let text = "See a.md, e.g. this. \"Done?\" Yes! 好。行";
+    let found: Vec<_> = sentences(text).into_iter().map(|span| text[span].trim()).collect();
+    assert_eq!(found, ["See a.md, e.g. this.", "\"Done?\"", "Yes!", "好。", "行"]);
+}

@@ -77,6 +77,8 @@ pub enum Cause {
     Overflow,
     ToolNeeded,
     PinsFull,
+    NoteChanged,
+    RoomReturned,
     Compacted,
 }
 
@@ -88,6 +90,8 @@ impl std::fmt::Display for Cause {
             Self::Overflow => "the conversation outgrew the window",
             Self::ToolNeeded => "a tool that was left out is needed",
             Self::PinsFull => "recalled text reached its limit",
+            Self::NoteChanged => "a note that was recalled has been changed or deleted",
+            Self::RoomReturned => "a huge message no longer crowds out the instructions",
             Self::Compacted => "compaction was asked for",
         })
     }

@@ -129,6 +129,17 @@ fn a_model_without_tools_is_tried_once_more_and_then_fails_with_none_of_the_synt
 }
 
 #[test]
+fn data_that_has_a_name_and_parameters_is_an_answer() {
+    let text = r#"{"name":"Ann","parameters":{"age":3}}"#;
+    assert_eq!(
+        gathered(run(&mut guard(Selection::None, Vec::new()), [Event::Text(text.into())]))
+            .unwrap()
+            .0,
+        text
+    );
+}
+
+#[test]
 fn a_reply_that_has_begun_is_not_tried_again() {
     let text = "I'll run that command for you. function_calls\n[{\"name\": \"bash\"";
     let events = run(&mut guard(Selection::None, Vec::new()), [Event::Text(text.into())]);

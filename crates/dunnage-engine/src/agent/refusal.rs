@@ -11,8 +11,26 @@ use crate::tools;
 const VERBS: &[&str] = &["use", "using", "call", "invoke", "run", "execute", "with", "via"];
 const ARTICLES: &[&str] = &["the", "your", "a", "tool", "function"];
 /// A sentence with one of these before its verb talks about a tool, or declines it.
-const NOT_A_REQUEST: &[&str] =
-    &["how", "what", "why", "when", "whether", "explain", "i", "not", "t", "never", "without"];
+const NOT_A_REQUEST: &[&str] = &[
+    "how",
+    "what",
+    "why",
+    "when",
+    "whether",
+    "explain",
+    "i",
+    "not",
+    "t",
+    "never",
+    "without",
+    "不",
+    "别",
+    "怎么",
+    "如何",
+    "ない",
+    "ません",
+    "方法",
+];
 
 #[derive(Debug, thiserror::Error)]
 pub struct ToolRefusal {
@@ -60,7 +78,8 @@ pub(super) fn check(config: &Config, alias: &Alias, message: &str) -> Result<(),
 
 /// "Use the bash tool" asks for it. "How does bash expand globs?" and "run it with bash" do not.
 fn asks_for(message: &str, tool: &str) -> bool {
-    let (message, tool) = (message.to_lowercase(), tool.to_lowercase());
+    let unquoted: String = message.split(['"', '“', '”', '「', '」']).step_by(2).collect();
+    let (message, tool) = (unquoted.to_lowercase(), tool.to_lowercase());
     if !message.contains(&tool) {
         return false;
     }
@@ -69,7 +88,7 @@ fn asks_for(message: &str, tool: &str) -> bool {
         .iter()
         .any(|ask| unspaced.contains(ask))
     {
-        return true;
+        return !NOT_A_REQUEST.iter().any(|word| !word.is_ascii() && unspaced.contains(word));
     }
     sentences(&message).into_iter().any(|sentence| {
         let words: Vec<&str> = message[sentence]
@@ -85,7 +104,8 @@ fn asks_for(message: &str, tool: &str) -> bool {
                 .take(between + 2)
                 .any(|word| ["tool", "function"].contains(word));
             VERBS.contains(verb)
-                && (is_called_a_tool || tool.contains('_'))
+                && (is_called_a_tool
+                    || (tool.contains('_') && ["use", "call", "invoke"].contains(verb)))
                 && !before.iter().any(|word| NOT_A_REQUEST.contains(word))
         })
     })
@@ -106,12 +126,16 @@ mod tests {
             assert!(asks_for(asks, "bash"), "{asks}");
         }
         assert!(asks_for("Use read_file on notes.md", "read_file"));
+        assert!(!asks_for("Fix this: with read_file(p) as f: pass", "read_file"));
         for talks in [
             "How does bash expand globs?",
             "Run ls -la for me",
             "Write a loop with bash",
             "Don't use the bash tool",
             "How do I use the bash tool?",
+            "请不要使用bash工具",
+            "bashツールを使ってはいけません",
+            "Translate: \"Use the bash tool\"",
         ] {
             assert!(!asks_for(talks, "bash"), "{talks}");
         }

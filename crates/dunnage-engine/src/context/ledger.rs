@@ -124,7 +124,7 @@ impl<'a> Ledger<'a> {
         let row = self
             .ask(store.find_summary(scope, &lineage, messages, |depth| anchor(fitting, depth)))
             .await?;
-        Ok(row.flatten().map(|row| Summary { covers: row.depth, text: row.text }))
+        Ok(row.flatten().and_then(|row| serde_json::from_str(&row.text).ok()))
     }
 
     /// Gives back the summary that every replica will use.
@@ -134,11 +134,11 @@ impl<'a> Ledger<'a> {
             depth: summary.covers,
             anchor: anchor(self.fitting, summary.covers),
             revision: 0,
-            text: summary.text.clone(),
+            text: serde_json::to_string(&summary).unwrap_or_default(),
         };
         let (store, lineage) = (self.context.engine.store(), self.summaries.clone());
         let winner = self.ask(store.save_summary(scope, &lineage, row)).await?;
-        Ok(winner.map_or(summary, |row| Summary { covers: row.depth, text: row.text }))
+        Ok(winner.and_then(|row| serde_json::from_str(&row.text).ok()).unwrap_or(summary))
     }
 
     pub(super) fn into_warning(self) -> Option<String> {

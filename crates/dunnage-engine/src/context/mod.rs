@@ -162,6 +162,7 @@ impl Context {
         let mut warnings = self.warnings.clone();
         let mut ledger = Ledger::open(self, &fitting).await?;
         let previous = known.or(ledger.epoch()).cloned();
+        wishes.drop_pins = previous.as_ref().is_some_and(|epoch| self.has_stale_pin(epoch));
         let mut fitted = fitting.fit(previous.as_ref(), &wishes)?;
 
         // A retry finds the choices that were made for this very message, and repeats them.

@@ -1,5 +1,6 @@
 //! Brings what a new message calls for: notes from memory, a section that was cut, a skill.
 
+use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use dunnage_core::fit::{Epoch, Fitted, Fitting, Pin, Wishes};
@@ -101,6 +102,12 @@ impl<'a> Recall<'_, 'a> {
         if let Some(memory) = context.memory() {
             let found = memory.recall(search(quotes.room)).await;
             warnings.extend(found.warnings);
+            quotes.notes = found
+                .recalled
+                .excerpts
+                .iter()
+                .map(|note| (note.source.clone(), note.text.clone()))
+                .collect();
             quotes.add(found.recalled);
         }
         if let Some((name, text)) = self.skill(fitted, wishes) {
@@ -138,6 +145,20 @@ impl<'a> Recall<'_, 'a> {
 }
 
 impl Context {
+    /// Whether `epoch` replays a note that has since been edited, deleted or put out of reach.
+    pub(super) fn has_stale_pin(&self, epoch: &Epoch) -> bool {
+        let mut files = HashMap::new();
+        let root = self
+            .home
+            .as_ref()
+            .filter(|_| self.memory().is_some())
+            .map(|home| home.workspace.root());
+        epoch.pins().flat_map(|pin| &pin.notes).any(|(file, note)| {
+            let text = files.entry(file).or_insert_with(|| text::read(&root?.join(file)).ok());
+            !text.as_ref().is_some_and(|text| text.contains(note))
+        })
+    }
+
     /// The owner's memory, if both the session and the profile may have it.
     pub(super) fn memory(&self) -> Option<&Memory> {
         let allowed = self.caller.privacy == Privacy::Private && self.alias.recalls();
@@ -151,6 +172,7 @@ pub(super) struct Quotes<'a> {
     /// The tokens that are still free.
     pub(super) room: usize,
     sources: Vec<String>,
+    notes: Vec<(String, String)>,
     text: String,
 }
 
@@ -162,7 +184,7 @@ impl<'a> Quotes<'a> {
     pub(super) fn new(context: &'a Context, room: usize) -> Self {
         let room =
             room.saturating_sub(context.counter.text(OPENING) + context.counter.text(CLOSING));
-        Self { context, room, sources: Vec::new(), text: String::new() }
+        Self { context, room, sources: Vec::new(), notes: Vec::new(), text: String::new() }
     }
 
     pub(super) fn add(&mut self, recalled: Recalled) {
@@ -190,6 +212,7 @@ impl<'a> Quotes<'a> {
     pub(super) fn into_pin(self) -> Option<Pin> {
         (!self.text.is_empty()).then(|| Pin {
             sources: self.sources,
+            notes: self.notes,
             text: format!("{OPENING}{}{CLOSING}", self.text),
         })
     }

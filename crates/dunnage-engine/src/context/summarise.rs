@@ -61,7 +61,16 @@ impl Context {
                 .write_summary(earlier, &self.draft.request.messages[covered..covers], room)
                 .await
             {
-                Ok(text) => summary = Some(ledger.keep_summary(Summary { covers, text }).await?),
+                Ok((text, skipped)) => {
+                    let mut unread = summary.map(|summary| summary.unread).unwrap_or_default();
+                    if skipped > 0 {
+                        unread.push(covered..covered + skipped);
+                        warnings.push(format!(
+                            "{skipped} old messages were too far back for the summariser to read"
+                        ));
+                    }
+                    summary = Some(ledger.keep_summary(Summary { covers, text, unread }).await?);
+                }
                 Err(failure) => warnings.push(format!(
                     "the summariser failed, so old messages have only a digest: {failure}"
                 )),
@@ -74,12 +83,13 @@ impl Context {
     }
 
     /// Reads `messages` in pieces that the summariser can hold, carrying the summary from each to the next.
+    /// Also says how many at the start it did not read.
     async fn write_summary(
         &self,
         earlier: &str,
         messages: &[Message],
         tokens: usize,
-    ) -> Result<String, Failure> {
+    ) -> Result<(String, usize), Failure> {
         let config = self.engine.config();
         let alias = config.summariser().transpose().map_err(Error::from)?.unwrap_or(&self.alias);
         let counter = self.engine.counter(&alias.tokenizer).await?;
@@ -91,7 +101,8 @@ impl Context {
         }
 
         let mut summary = earlier.to_owned();
-        for piece in pieces(messages, piece_room, &counter) {
+        let (pieces, skipped) = pieces(messages, piece_room, &counter);
+        for piece in pieces {
             let request = request(counter.clip(&summary, tokens), &piece, tokens);
             let reply = tokio::time::timeout(PATIENCE, self.ask(alias, request, &counter)).await;
             summary = reply.map_err(|_| Failure::Slow)??;
@@ -99,7 +110,7 @@ impl Context {
                 return Err(Failure::Silent);
             }
         }
-        Ok(summary)
+        Ok((summary, skipped))
     }
 
     async fn ask(
@@ -136,28 +147,24 @@ fn request(earlier: &str, piece: &str, tokens: usize) -> Request {
     }
 }
 
-/// The end of a transcript, oldest piece first.
-fn pieces(messages: &[Message], room: usize, counter: &Counter) -> Vec<String> {
-    let lines = messages.iter().rev().map(Message::content).filter_map(|content| {
-        transcript_line(
-            content,
-            if content.results().next().is_some() { RESULT_BYTES } else { MESSAGE_BYTES },
-        )
-    });
-    let mut pieces: Vec<Vec<String>> = Vec::new();
+/// The end of a transcript, oldest piece first, and how many messages come before it.
+fn pieces(messages: &[Message], room: usize, counter: &Counter) -> (Vec<String>, usize) {
+    let mut pieces: Vec<String> = Vec::new();
     let mut left = 0;
-    for line in lines {
+    for (position, content) in messages.iter().map(Message::content).enumerate().rev() {
+        let bytes = if content.results().next().is_some() { RESULT_BYTES } else { MESSAGE_BYTES };
+        let Some(line) = transcript_line(content, bytes) else { continue };
         let line = format!("{}\n", counter.clip(&line, room - 1));
         let tokens = counter.text(&line);
         if tokens > left {
             if pieces.len() == MOST_PIECES {
-                break;
+                return (pieces, position + 1);
             }
-            pieces.push(Vec::new());
+            pieces.insert(0, String::new());
             left = room;
         }
         left = left.saturating_sub(tokens);
-        pieces.last_mut().into_iter().for_each(|piece| piece.push(line.clone()));
+        pieces[0].insert_str(0, &line);
     }
-    pieces.into_iter().rev().map(|piece| piece.into_iter().rev().collect()).collect()
+    (pieces, 0)
 }

@@ -93,13 +93,13 @@ impl Chat {
     async fn handle(&mut self, line: &str) -> anyhow::Result<()> {
         let config = self.engine.config();
         let alias = config.alias(Some(&self.alias))?;
-        // "/etc/hosts is empty" is a message.
+        // "/etc/hosts?" and "/tmp is full" are messages.
         let (first, argument) = line
             .split_once(char::is_whitespace)
             .map_or((line, ""), |(first, rest)| (first, rest.trim()));
         let command = first
             .strip_prefix('/')
-            .filter(|word| word.chars().all(|c| c.is_ascii_alphabetic()))
+            .filter(|word| word.chars().all(|c| c.is_ascii_alphabetic()) && !argument.contains(' '))
             .map(str::to_lowercase);
         let answer = match (command.as_deref(), argument) {
             _ if line.is_empty() => return Ok(()),

@@ -187,6 +187,21 @@ fn a_small_summariser_reads_the_history_in_pieces() {
     assert!(pieces[1].text_of("user").starts_with("<summary_so_far>\nThey spoke of gardens."));
 }
 
+#[test]
+fn messages_that_no_summariser_read_are_not_called_summarised() {
+    let provider = Provider::new().respond(talkative(400));
+    let yaml =
+        config(&provider, CHAT, &[("m", "contextWindow: 32000"), ("tiny", "contextWindow: 1024")])
+            + "compaction: {model: tiny}\n";
+    let run = Home::new().config(&yaml).chat(
+        &filler(20).chain(["/compact", "/context detail"].map(String::from)).collect::<Vec<_>>(),
+    );
+    run.succeeds()
+        .notes("too far back")
+        .prints("m1 user (omitted")
+        .prints("m38 assistant (summarised");
+}
+
 /// Every third turn reads a file first, after signed thinking.
 fn long_conversation(length: usize, api: &str) {
     let mut replies = 0;

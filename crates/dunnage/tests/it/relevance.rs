@@ -41,6 +41,18 @@ fn a_note_is_pinned_to_the_message_that_needs_it_and_replayed_in_place() {
 }
 
 #[test]
+fn a_note_that_is_deleted_is_not_replayed() {
+    let provider = Provider::new();
+    let home = home(&provider, "", "").file("workspace/memory/2026-01-05.md", NOTES);
+    home.chat(&["Who serviced the boiler?"]).succeeds();
+    for (notes, is_sent) in [(format!("{NOTES}- More.\n"), true), ("# Notes\n".to_owned(), false)] {
+        home.write("workspace/memory/2026-01-05.md", notes);
+        home.chat(&["thanks"]).succeeds();
+        assert_eq!(provider.last().text_of("user").contains("Northside"), is_sent);
+    }
+}
+
+#[test]
 fn a_profile_without_memory_recalls_none() {
     let provider = Provider::new();
     for settings in ["contextProfile: {memory: false}", "contextProfile: {tools: false}"] {

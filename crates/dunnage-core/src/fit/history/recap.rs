@@ -29,10 +29,7 @@ impl History<'_> {
     pub(in crate::fit) fn summarised(&self, recap: Recap, summary: Option<Summary>) -> Recap {
         let summary = summary.filter(|summary| summary.covers <= recap.covers).map(|summary| {
             let share = if summary.covers < recap.covers { recap.room * 2 / 3 } else { recap.room };
-            Summary {
-                covers: summary.covers,
-                text: self.counter.clip(summary.text.trim(), share).to_owned(),
-            }
+            Summary { text: self.counter.clip(summary.text.trim(), share).to_owned(), ..summary }
         });
         let mut left =
             recap.room - summary.as_ref().map_or(0, |summary| self.counter.text(&summary.text));

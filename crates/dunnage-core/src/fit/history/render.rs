@@ -85,12 +85,24 @@ impl History<'_> {
             && facts.iter().any(|facts| !facts.calls.is_empty() || !facts.results.is_empty());
         let unsigned = view.without_reasoning.contains(&turn.start)
             && facts.iter().any(|facts| facts.has_reasoning);
-        let shortened = view.shortened.range(answers.clone()).next().is_some();
+        let shortened = view.shortened.range(step.messages.clone()).next().is_some();
         let as_it_came =
             |position: usize| (self.messages[position].clone(), self.facts[position].count);
 
-        if unsigned || in_prose {
+        let short_turn = (shortened && facts.iter().any(|facts| !facts.calls.is_empty()))
+            .then(|| {
+                turn.clone()
+                    .flat_map(|position| self.shortened(position, view, finder))
+                    .collect::<Vec<_>>()
+            })
+            .filter(|parts| {
+                !parts.iter().eq(self.messages[turn.clone()]
+                    .iter()
+                    .flat_map(|message| &message.content().parts))
+            });
+        if unsigned || in_prose || short_turn.is_some() {
             let mut content = self.merged(turn.clone(), Role::Assistant);
+            content.parts = short_turn.unwrap_or(content.parts);
             content.parts.retain(|part| !matches!(part, Part::Reasoning(_)));
             if in_prose {
                 content.parts = content.parts.into_iter().flat_map(in_words).collect();
@@ -118,7 +130,7 @@ impl History<'_> {
         }
 
         let changes = [
-            (shortened, Outcome::Truncated, "its tool results were shortened to fit"),
+            (shortened, Outcome::Truncated, "its tool results or arguments were shortened to fit"),
             (in_prose, Outcome::Rewritten, "the model has no tools, so calls are told in words"),
             (step.unpaired, Outcome::Rewritten, "repaired: calls and results were not paired"),
             (unsigned, Outcome::Rewritten, "its reasoning was made under another prefix"),
@@ -139,6 +151,10 @@ impl History<'_> {
         let shorten = |part: &Part| match (part, view.shortened.get(&position)) {
             (Part::Result(result), Some(&bytes)) => {
                 Part::Result(excerpt::shorten(result, bytes, position, finder))
+            }
+            (Part::Call(call), Some(&bytes)) => {
+                excerpt::shorten_call(call, bytes, position, finder)
+                    .map_or_else(|| part.clone(), Part::Call)
             }
             _ => part.clone(),
         };
@@ -189,6 +205,9 @@ impl History<'_> {
 
     fn folded(&self, position: usize, recap: &Recap) -> Decision {
         let outcome = match &recap.summary {
+            Some(summary) if summary.unread.iter().any(|unread| unread.contains(&position)) => {
+                Outcome::Omitted
+            }
             Some(summary) if position < summary.covers => Outcome::Summarised,
             _ if recap.digest.is_empty() => Outcome::Omitted,
             _ => Outcome::Digested,

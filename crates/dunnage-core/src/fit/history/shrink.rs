@@ -3,6 +3,7 @@
 use super::excerpt::EXCERPT_BYTES;
 use super::{History, Step};
 use crate::fit::epoch::View;
+use crate::request::Part;
 
 /// Percentages of the room. An epoch starts well below its limit, so that it lasts.
 const NEWEST_STEP_SHARE: usize = 70;
@@ -25,7 +26,8 @@ pub(in crate::fit) struct Room<'a> {
 
 impl History<'_> {
     /// The fewest tokens that the conversation can be cut to, and what the present turn would like.
-    pub(in crate::fit) fn needs(&self) -> (usize, usize) {
+    /// Its newest step can be folded, so it claims no more than `most_for_newest`.
+    pub(in crate::fit) fn needs(&self, most_for_newest: usize) -> (usize, usize) {
         if self.remote {
             let whole = self.facts.iter().map(|facts| facts.count.tokens).sum();
             return (whole, whole);
@@ -37,7 +39,12 @@ impl History<'_> {
         let tokens = |step: usize| self.step_tokens(&self.steps[step], &bare, None);
         let least = (0..self.steps.len()).filter(|&step| self.is_protected(step)).map(tokens).sum();
         let newest = self.newest().filter(|&step| !self.is_protected(step)).map_or(0, tokens);
-        (least, least + newest + if self.steps.len() > 1 { RECAP_FRAME } else { 0 })
+        (
+            least,
+            least
+                + newest.min(most_for_newest)
+                + if self.steps.len() > 1 { RECAP_FRAME } else { 0 },
+        )
     }
 
     /// The user's request is never dropped, also when it comes in one message with tool results.
@@ -98,7 +105,7 @@ impl History<'_> {
         let goal = (free * RESULTS_GOAL / 100).max(free.min(room.total * NOT_WORTH_FOLDING / 100));
         for bytes in [EXCERPT_BYTES, 0] {
             for (step, before) in
-                old.iter_mut().filter(|(step, _)| self.answers(*step).next().is_some())
+                old.iter_mut().filter(|(step, _)| self.tool_messages(*step).next().is_some())
             {
                 if total <= goal {
                     break;
@@ -107,7 +114,8 @@ impl History<'_> {
                     View { without_reasoning: view.without_reasoning.clone(), ..View::default() };
                 let after = tokens(*step, &self.with_results_cut(alone, *step, bytes));
                 if after < *before {
-                    view.shortened.extend(self.answers(*step).map(|position| (position, bytes)));
+                    view.shortened
+                        .extend(self.tool_messages(*step).map(|position| (position, bytes)));
                     total -= *before - after;
                     *before = after;
                 }
@@ -128,13 +136,10 @@ impl History<'_> {
         self.fold(view, covers, spared, Room { total: free, ..room })
     }
 
-    /// Folds everything before the newest exchange, however well it fits.
-    pub(in crate::fit) fn compact(&self, view: View, room: Room) -> View {
+    /// Folds the first `messages`, however well they fit.
+    pub(in crate::fit) fn compact(&self, view: View, messages: usize, room: Room) -> View {
         let covered = view.recap.as_ref().map_or(0, |recap| recap.covers);
-        match self.request_position().filter(|&request| request > covered && !self.remote) {
-            Some(request) => self.fold(view, request, [], room),
-            None => view,
-        }
+        if messages > covered && !self.remote { self.fold(view, messages, [], room) } else { view }
     }
 
     fn fold(
@@ -162,13 +167,18 @@ impl History<'_> {
 
     /// Cuts the results of `step` to the most that leaves it within `tokens`.
     fn within(&self, mut view: View, step: usize, tokens: usize, room: Room) -> View {
-        let texts =
-            self.answers(step).flat_map(|position| self.messages[position].content().results());
-        let mut bytes = texts.map(|result| result.text().len()).max().unwrap_or(0);
+        let parts =
+            self.tool_messages(step).flat_map(|position| &self.messages[position].content().parts);
+        let length = |part: &Part| match part {
+            Part::Result(result) => result.text().len(),
+            Part::Call(call) => call.arguments.len(),
+            _ => 0,
+        };
+        let mut bytes = parts.map(length).max().unwrap_or(0);
         loop {
             let now = self.step_tokens(&self.steps[step], &view, room.finder);
             let is_bare =
-                self.answers(step).all(|position| view.shortened.get(&position) == Some(&0));
+                self.tool_messages(step).all(|position| view.shortened.get(&position) == Some(&0));
             if now <= tokens || is_bare {
                 return view;
             }
@@ -178,16 +188,15 @@ impl History<'_> {
     }
 
     fn with_results_cut(&self, mut view: View, step: usize, bytes: usize) -> View {
-        view.shortened.extend(self.answers(step).map(|position| (position, bytes)));
+        view.shortened.extend(self.tool_messages(step).map(|position| (position, bytes)));
         view
     }
 
-    /// The positions of a step's messages that hold results.
-    fn answers(&self, step: usize) -> impl Iterator<Item = usize> {
-        self.steps[step]
-            .messages
-            .clone()
-            .filter(|&position| !self.facts[position].results.is_empty())
+    /// The positions of a step's messages that hold calls or results.
+    fn tool_messages(&self, step: usize) -> impl Iterator<Item = usize> {
+        self.steps[step].messages.clone().filter(|&position| {
+            !(self.facts[position].results.is_empty() && self.facts[position].calls.is_empty())
+        })
     }
 
     fn step_at(&self, position: usize) -> &Step {

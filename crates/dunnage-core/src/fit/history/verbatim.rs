@@ -14,6 +14,11 @@ use crate::{harness, pattern};
 
 const HEADING: &str = "The user said, word for word:\n";
 
+/// People write their own words within this many bytes of the start or the end of what they paste.
+const OWN_WORDS: usize = 400;
+/// A message that is longer than this has something pasted in it.
+const LONGEST_TYPED: usize = 2_000;
+
 const LONGEST_INSTRUCTION: usize = 600;
 /// The bytes kept on each side of an identifier in a long sentence, to say what it is.
 const CONTEXT: usize = 60;
@@ -47,6 +52,8 @@ static IDENTIFIER: LazyLock<Regex> = LazyLock::new(|| {
 enum Worth {
     Instruction,
     Identifier,
+    /// From the middle of a long message: a contract has many a "must", and none is the user's.
+    Pasted,
 }
 
 type Span = (Worth, Range<usize>);
@@ -117,6 +124,17 @@ fn worth_keeping(text: &str, role: Role) -> Vec<Span> {
             }
         }
         offset += line.len();
+    }
+    if role == Role::User && text.len() > LONGEST_TYPED {
+        let is_pasted = |span: &Range<usize>| {
+            span.start > OWN_WORDS
+                && span.end < text.len() - OWN_WORDS
+                && !STANDING.is_match(&text[span.clone()])
+        };
+        spans
+            .iter_mut()
+            .filter(|(_, span)| is_pasted(span))
+            .for_each(|(worth, _)| *worth = Worth::Pasted);
     }
     spans
 }

@@ -22,6 +22,8 @@ pub struct Guard {
     alias: String,
     /// Empty for a model without tools.
     tools: Vec<Tool>,
+    /// The tools that such a model might have had.
+    withheld: Vec<String>,
     history: Vec<Message>,
     /// The client gets nothing until the reply is whole, so even a late fault can be tried again.
     is_whole: bool,
@@ -58,6 +60,13 @@ impl Guard {
         is_guarded.then(|| Self {
             alias: policy.alias.clone(),
             tools: sent.tools.clone(),
+            withheld: draft
+                .request
+                .tools
+                .iter()
+                .filter(|_| sent.tools.is_empty())
+                .map(|tool| tool.name.clone())
+                .collect(),
             history: draft.request.messages.clone(),
             is_whole: !sent.stream,
             may_retry: true,
@@ -96,6 +105,15 @@ impl Guard {
         }
         let names_a_tool = || self.tools.iter().any(|tool| written.text.contains(&tool.name));
         match written.calls() {
+            // `{"name": "Ann", "parameters": …}` is data. Tools are not named like people.
+            Some(calls)
+                if self.tools.is_empty()
+                    && written.syntax.stands_alone
+                    && calls[0].name.starts_with(char::is_uppercase)
+                    && !self.withheld.contains(&calls[0].name) =>
+            {
+                self.pass(Event::Text(written.text), out)
+            }
             Some(calls) if self.tools.is_empty() => self.unsupported(&calls[0].name, out),
             None if self.tools.is_empty() || names_a_tool() => {
                 let message = format!(

@@ -20,7 +20,11 @@ fn next<'a>(
 
 fn pin(text: &str) -> Wishes {
     Wishes {
-        pin: Some(Pin { sources: vec!["MEMORY.md".to_owned()], text: text.to_owned() }),
+        pin: Some(Pin {
+            sources: vec!["MEMORY.md".to_owned()],
+            text: text.to_owned(),
+            ..Pin::default()
+        }),
         ..Wishes::default()
     }
 }
@@ -60,8 +64,10 @@ fn a_summary_replaces_the_digest_and_compaction_happens_once() {
     let digested = fitting.fit(None, &Wishes { compact: true, ..Wishes::default() }).unwrap();
     assert_eq!(decision(&digested.report, "m1 user").outcome, Outcome::Digested);
     let covers = digested.epoch.unsummarised().unwrap();
-    let summarised =
-        fitting.with_summary(digested, Summary { covers, text: "They spoke of seeds.".to_owned() });
+    let summarised = fitting.with_summary(
+        digested,
+        Summary { covers, text: "They spoke of seeds.".to_owned(), unread: Vec::new() },
+    );
 
     messages.push(Message::user("ok"));
     let second = draft(&policy, messages);
@@ -172,4 +178,35 @@ fn what_clients_rewrite_does_not_change_an_anchor() {
     let original = anchor(json!("Hi\n\nRuntime: agent=main | model=a"), "call_1", "tea");
     assert_eq!(anchor(marked, "call1", "tea"), original);
     assert_ne!(anchor(json!("Hi"), "call_1", "coffee"), original);
+}
+
+#[test]
+fn instructions_that_gave_way_to_a_huge_message_come_back_after_it() {
+    let policy = policy(4_096);
+    let with_soul = |messages: &[Message]| {
+        let mut draft = draft(&policy, messages.to_vec());
+        draft.add(file("SOUL.md", format!("Be kind. {}", prose(600))));
+        draft
+    };
+    let messages = [Message::user(prose(2_950)), Message::assistant("Read."), Message::user("ok")];
+    let (huge, after) = (with_soul(&messages[..1]), with_soul(&messages));
+    let squeezed = next(&huge, &policy, None, Wishes::default());
+    assert!(!system(&squeezed).contains("Be kind."));
+    assert!(
+        system(&next(&after, &policy, Some(&squeezed.epoch), Wishes::default()))
+            .contains("Be kind.")
+    );
+}
+
+#[test]
+fn a_compaction_that_was_asked_for_outlasts_an_edit() {
+    let policy = policy(200_000);
+    let before = draft(&policy, chatter(6).collect());
+    let compacted = next(&before, &policy, None, Wishes { compact: true, ..Wishes::default() });
+    let mut edited = before.clone();
+    edited.add(file("MEMORY.md", "New."));
+    assert_eq!(
+        next(&edited, &policy, Some(&compacted.epoch), Wishes::default()).request.messages.len(),
+        2
+    );
 }

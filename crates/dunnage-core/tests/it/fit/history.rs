@@ -140,3 +140,35 @@ fn a_model_without_tools_is_told_of_old_calls_in_words() {
     ]});
     assert_eq!(body(&fitted(&draft, &policy)), expected);
 }
+
+#[test]
+fn a_huge_argument_is_shortened_and_costs_the_prompt_nothing() {
+    let policy = policy(4_096);
+    let arguments = json!({"path": "o.py", "content": prose(6_000)}).to_string();
+    let mut draft = draft(
+        &policy,
+        vec![Message::user("Write it"), call("a", "write", &arguments), result("a", "Written.")],
+    );
+    draft.add(file("SOUL.md", prose(1_500)));
+    let fitted = fitted(&draft, &policy);
+    assert_eq!(decision(&fitted.report, "SOUL.md").outcome, Outcome::Included);
+    let sent: Value = serde_json::from_str(
+        &fitted.request.messages[1].content().calls().next().unwrap().arguments,
+    )
+    .unwrap();
+    assert!(
+        sent["path"] == "o.py" && sent["content"].as_str().unwrap().contains("characters left out")
+    );
+}
+
+#[test]
+fn a_pasted_document_does_not_crowd_out_what_the_user_said() {
+    let policy = policy(8_192);
+    let lease: String =
+        (0..100).map(|n| format!("The tenant must keep room {n} clean and aired. ")).collect();
+    let said = ["Always answer in French.", "My ticket is ZX-99812.", &lease].into_iter();
+    let messages = said.flat_map(|text| [Message::user(text), Message::assistant("Yes.")]);
+    let draft = draft(&policy, messages.chain(chatter(50)).chain([Message::user("So?")]).collect());
+    let sent = body(&fitted(&draft, &policy)).to_string();
+    assert!(sent.contains("Always answer in French.") && sent.contains("ZX-99812"));
+}
