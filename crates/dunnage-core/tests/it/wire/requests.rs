@@ -59,14 +59,18 @@ fn nulls_a_byte_order_mark_and_half_an_emoji_are_taken_as_they_come() {
 }
 
 #[test]
-fn deep_nesting_is_carried_or_refused_but_never_followed() {
-    let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
-    let body =
-        format!(r#"{{"model":"m","messages":[{{"role":"user","content":{deep}}}],"x":{deep}}}"#);
-    let request = Chat.decode_request(body.clone().into()).unwrap();
+fn nesting_is_carried_up_to_its_limit_and_refused_past_it() {
+    let body = |depth: usize| {
+        let deep = format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+        format!(r#"{{"model":"m","messages":[{{"role":"user","content":{deep}}}],"x":{deep}}}"#)
+    };
+    let request = Chat.decode_request(body(90).into()).unwrap();
     assert!(matches!(request.messages[0].content().parts[..], [Part::Foreign { .. }]));
-    assert_eq!(Chat.encode_request(&request).unwrap(), body);
+    assert_eq!(Chat.encode_request(&request).unwrap(), body(90));
     assert!(Anthropic.encode_request(&request).is_err());
+    assert!(
+        Chat.decode_request(body(100_000).into()).unwrap_err().to_string().contains("limit of 100")
+    );
 }
 
 #[test]
