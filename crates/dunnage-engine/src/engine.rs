@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dunnage_core::count::{Counter, OpenModel};
 
-use crate::config::{Config, TokenizerSpec};
+use crate::config::{Alias, Config, TokenizerSpec};
 use crate::context::Outage;
 use crate::error::Error;
 use crate::memory::{Embedder, Memory};
+use crate::provider::Lessons;
 use crate::store::Store;
 use crate::tokenizer_files::{self, TokenizerFiles};
 use crate::workspace::Workspace;
@@ -24,6 +25,7 @@ struct Shared {
     config: Arc<Config>,
     store: Store,
     outage: Outage,
+    lessons: Lessons,
     embedder: Option<Embedder>,
     counters: Arc<Mutex<HashMap<TokenizerSpec, Counter>>>,
     agents: quick_cache::sync::Cache<String, Arc<Home>>,
@@ -53,6 +55,7 @@ impl Engine {
         Ok(Self(Arc::new(Shared {
             store: Store::open(&config)?,
             outage: Outage::default(),
+            lessons: Lessons::default(),
             embedder: Embedder::from_config(&config),
             agents: quick_cache::sync::Cache::new(OPEN_AGENTS),
             counters,
@@ -75,6 +78,15 @@ impl Engine {
 
     pub(crate) fn outage(&self) -> &Outage {
         &self.0.outage
+    }
+
+    /// `alias`, corrected by all that its provider has shown.
+    pub fn informed(&self, alias: &Alias) -> Alias {
+        self.lessons().inform(self.config(), alias)
+    }
+
+    pub(crate) fn lessons(&self) -> &Lessons {
+        &self.0.lessons
     }
 
     pub(crate) fn embedder(&self) -> Option<&Embedder> {

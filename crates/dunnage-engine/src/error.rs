@@ -4,9 +4,9 @@ use dunnage_core::reply::Failure;
 use dunnage_core::wire::WireError;
 
 use crate::agent::ToolRefusal;
-use crate::config::ConfigError;
+use crate::config::{Alias, ConfigError};
 use crate::packs::Broken;
-use crate::provider::ProviderError;
+use crate::provider::{ProviderError, one_line};
 use crate::store::StoreError;
 use crate::tokenizer_files::TokenizerFilesError;
 use crate::workspace::WorkspaceError;
@@ -39,9 +39,20 @@ pub enum Error {
     ToolRefused(#[from] ToolRefusal),
     #[error("the model was still calling tools after {0} rounds, so the turn was ended")]
     TooManyRounds(usize),
+    #[error(
+        "TOOL_CALL_UNSUPPORTED: the provider of '{alias}' takes no tools: \"{said}\". Set \
+         models.aliases.{alias}.contextProfile.tools to false, or use a model and a server that have them"
+    )]
+    NoTools { alias: String, said: String },
+    #[error("the findings could not be saved: {0}")]
+    NotRemembered(std::io::Error),
 }
 
 impl Error {
+    pub(crate) fn no_tools(alias: &Alias, said: &str) -> Self {
+        Self::NoTools { alias: alias.name.clone(), said: one_line(said) }
+    }
+
     /// The error as a client of the gateway is told it.
     pub fn failure(&self) -> Failure {
         let (status, code) = match self {
@@ -58,13 +69,13 @@ impl Error {
             Self::Fit(error) => (400, error.code()),
             Self::Wire(WireError::Untranslatable { .. }) => (400, "UNTRANSLATABLE"),
             Self::Wire(_) => (400, "INVALID_REQUEST"),
-            Self::ToolRefused(_) => (400, "TOOL_CALL_UNSUPPORTED"),
+            Self::ToolRefused(_) | Self::NoTools { .. } => (400, "TOOL_CALL_UNSUPPORTED"),
             Self::Workspace(WorkspaceError::NotFound { .. }) => (500, "WORKSPACE_FILE_NOT_FOUND"),
             Self::AgentProfile(_) => (500, "AGENT_PROFILE_INVALID"),
             Self::Config(_) | Self::Workspace(_) | Self::TokenizerFiles(_) | Self::Tokenizer(_) => {
                 (500, "MISCONFIGURED")
             }
-            Self::Store(_) | Self::TooManyRounds(_) => (500, "INTERNAL"),
+            Self::Store(_) | Self::TooManyRounds(_) | Self::NotRemembered(_) => (500, "INTERNAL"),
         };
         Failure::new(status, code, self.to_string())
     }

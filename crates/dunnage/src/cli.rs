@@ -39,6 +39,8 @@ pub(crate) enum Command {
     /// Check, install and inspect Agent Profiles
     #[command(subcommand)]
     Profile(commands::profile::Command),
+    /// Ask an endpoint what it really supports, and remember it
+    Probe(commands::probe::ProbeArgs),
     /// List, read, search, move and delete stored conversations
     #[command(subcommand)]
     Sessions(commands::sessions::Command),

@@ -22,13 +22,15 @@ const INTERRUPTED: &str = "(The reply was interrupted.)";
 /// What happens during a turn, for a door to show.
 #[derive(Debug)]
 pub enum Progress<'a> {
-    /// A request is about to be sent.
+    /// A request was sent.
     Fitted(&'a Report),
     Text(&'a str),
     /// What the provider counted for a reply.
     Used(Usage),
     /// The model wrote a call that it could not make, and was asked again before any of it was shown.
     Corrected,
+    /// The provider may not have read the whole prompt.
+    Warning(&'a str),
     Calling(&'a Call),
     Returned(&'a ToolResult),
 }
@@ -55,6 +57,7 @@ impl Agent {
         mut watch: impl FnMut(Progress),
         stop: impl Future<Output = ()>,
     ) -> Result<Ending, Error> {
+        let alias = &self.engine.informed(alias);
         let (config, mut profiled) = (self.engine.config(), alias.clone());
         config
             .agent_profile(alias, self.session.agent())?
@@ -107,6 +110,7 @@ impl Agent {
                     }
                 }
             }
+            exchange.warning().into_iter().for_each(|warning| watch(Progress::Warning(warning)));
             if exchange.was_corrected() {
                 watch(Progress::Corrected);
             }

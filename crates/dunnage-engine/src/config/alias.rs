@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use dunnage_core::policy::{FileLimits, Policy, Setting};
+use dunnage_core::count::Calibration;
+use dunnage_core::policy::{FileLimits, Policy, Selection, Setting};
 use indexmap::IndexMap;
 
 use super::error::{ConfigError, nearest};
@@ -14,6 +15,8 @@ use crate::packs::{ModelIdentity, SizeClass};
 
 /// The provider under which OpenClaw reaches our own gateway.
 pub(super) const OURSELVES: &str = "dunnage";
+
+const CATALOGUE: &str = "catalogue";
 
 #[derive(Clone, Debug)]
 pub struct Alias {
@@ -31,6 +34,9 @@ pub struct Alias {
     pub reasoning: Option<bool>,
     pub(crate) is_ollama: bool,
     pub cost: Cost,
+    /// What `compat.supportsTools` says.
+    pub(super) supports_tools: Option<bool>,
+    pub(crate) calibration: Calibration,
 }
 
 /// How a model's tokens are counted.
@@ -46,7 +52,7 @@ pub enum TokenizerSpec {
 }
 
 impl TokenizerSpec {
-    pub(super) fn built_in(name: &str) -> Option<Self> {
+    pub(crate) fn built_in(name: &str) -> Option<Self> {
         match name.to_lowercase().as_str() {
             "o200k_base" => Some(Self::O200k),
             "cl100k_base" => Some(Self::Cl100k),
@@ -63,6 +69,21 @@ impl Alias {
     /// Whether memories are recalled for its messages.
     pub fn recalls(&self) -> bool {
         self.profile.as_ref().is_none_or(ContextProfile::recalls)
+    }
+
+    pub(crate) fn has_configured_window(&self) -> bool {
+        self.policy.window.as_ref().is_some_and(|window| window.source != CATALOGUE)
+    }
+
+    /// Makes it chat-only, unless the config says that it has tools.
+    pub(crate) fn do_without_tools(&mut self, source: &'static str) {
+        let profile = self.profile.clone().unwrap_or_default();
+        if profile.tools.is_none() && self.supports_tools != Some(true) {
+            self.policy.tools = Setting::new(Selection::None, source);
+            if profile.skills.is_none() {
+                self.policy.skills = Setting::new(Selection::None, source);
+            }
+        }
     }
 
     /// `provider/model`
@@ -136,7 +157,7 @@ impl Config {
         let windows = [
             (number(written.context_window), "contextWindow"),
             (number(entry.and_then(|entry| entry.context_window)), "provider's model entry"),
-            (known.as_ref().map(|known| known.window), "catalogue"),
+            (known.as_ref().map(|known| known.window), CATALOGUE),
         ];
 
         let mut policy = Policy::new(model, self.dialect_or_default(&provider, model));
@@ -158,7 +179,7 @@ impl Config {
             None => known.and_then(|known| known.tokenizer).unwrap_or(TokenizerSpec::Unknown),
         };
         let size_class = written.parameters.map(|parameters| SizeClass::of(parameters.0));
-        Ok(Alias {
+        let mut alias = Alias {
             agent_profile: written.agent_profile.clone(),
             identity: ModelIdentity {
                 artifact_digest: written.artifact_digest.clone(),
@@ -178,7 +199,11 @@ impl Config {
             profile: written.context_profile.clone(),
             inject_workspace: written.inject_workspace.0,
             cost: written.cost.clone().or_else(|| entry?.cost.clone()).unwrap_or_default(),
-        })
+            supports_tools: None,
+            calibration: Calibration::default(),
+        };
+        self.settle_quirks(&mut alias, &written.compat);
+        Ok(alias)
     }
 
     pub fn file_limits(&self) -> FileLimits {

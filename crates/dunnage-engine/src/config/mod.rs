@@ -13,6 +13,7 @@ mod error;
 mod layers;
 mod profile;
 mod providers;
+mod quirks;
 pub mod settings;
 mod starter;
 mod tools;
@@ -30,7 +31,7 @@ use indexmap::IndexMap;
 use layers::Layers;
 pub use profile::Breadth;
 use serde_json::Value;
-pub use settings::{ContextProfile, Settings};
+pub use settings::{Compat, ContextProfile, Settings};
 pub use starter::{NewModel, Starter, StarterError};
 pub use tools::ConfiguredTool;
 pub use values::{

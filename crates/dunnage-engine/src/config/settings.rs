@@ -113,6 +113,8 @@ groups! {
         pub max_tokens: Option<Count>,
         /// Whether it takes a thinking level.
         pub reasoning: Option<Flag>,
+        pub compat: Compat,
+        pub params: ModelParams,
         pub cost: Option<Cost>,
     }
 
@@ -126,11 +128,49 @@ groups! {
         pub cache_write: Option<f64>,
     }
 
+    pub struct ModelParams {
+        /// The window to ask Ollama for, at most contextWindow. Default: the one that it runs.
+        #[serde(rename = "num_ctx")]
+        pub num_ctx: Option<Count>,
+    }
+
+    /// How a server is stricter than its api. Most of it is also learnt from the server's errors.
+    pub struct Compat {
+        /// False makes the model chat-only, unless its contextProfile sets tools.
+        pub supports_tools: Option<Flag>,
+        /// False moves the instructions into the first user message.
+        pub supports_system_role: Option<Flag>,
+        /// False sends developer messages as system messages.
+        pub supports_developer_role: Option<Flag>,
+        /// False leaves out stream_options.
+        pub supports_usage_in_streaming: Option<Flag>,
+        /// One system message, at the start.
+        pub requires_system_first: Option<Flag>,
+        /// User and assistant take turns.
+        pub requires_alternating_roles: Option<Flag>,
+        /// The user may not speak straight after a tool's result.
+        pub requires_assistant_after_tool_result: Option<Flag>,
+        /// Text is a string, never a list of blocks.
+        pub requires_string_content: Option<Flag>,
+        /// Call ids are nine letters and digits.
+        pub requires_mistral_tool_ids: Option<Flag>,
+        /// Every assistant message has reasoning_content.
+        pub requires_reasoning_content_on_assistant_messages: Option<Flag>,
+        /// Messages have no fields but their role, content and calls.
+        pub strict_message_keys: Option<Flag>,
+        /// max_tokens or max_completion_tokens.
+        pub max_tokens_field: Option<String>,
+        /// llamacpp or gemini: takes out of schemas what that server refuses.
+        pub tool_schema_profile: Option<String>,
+        /// More keywords to take out of schemas.
+        pub unsupported_tool_schema_keywords: Vec<String>,
+    }
+
     pub struct AliasSettings {
         pub provider: Option<String>,
         /// The name that the provider knows the model by.
         pub model: Option<String>,
-        /// In tokens. Default: the provider's model entry, else the catalogue.
+        /// In tokens. Default: the provider's model entry, else a probe, else the catalogue.
         pub context_window: Option<Count>,
         /// The longest reply, in tokens.
         pub max_tokens: Option<Count>,
@@ -140,6 +180,7 @@ groups! {
         pub cost: Option<Cost>,
         /// Whether the gateway adds the workspace to a plain client's requests. Default: false.
         pub inject_workspace: Flag,
+        pub compat: Compat,
         /// What the model is sent. Without it: everything, as far as it fits.
         pub context_profile: Option<ContextProfile>,
         /// An Agent Profile's id, or `auto` to allow the built-in size bindings. Default: by your bindings.

@@ -10,7 +10,7 @@ mod recall;
 mod summarise;
 mod ways_back;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use dunnage_core::count::Counter;
@@ -26,6 +26,7 @@ pub(crate) use ways_back::LOADER;
 use crate::config::Alias;
 use crate::engine::{Engine, Home};
 use crate::error::Error;
+use crate::provider::Lesson;
 use crate::session::{Privacy, SessionKey};
 
 /// Whose request it is. The door vouches for all of this; nothing in a request's text can change it.
@@ -53,6 +54,7 @@ pub enum Mode {
     Inspect,
 }
 
+#[derive(Clone)]
 pub struct Context {
     engine: Engine,
     alias: Alias,
@@ -63,6 +65,8 @@ pub struct Context {
     home: Option<Arc<Home>>,
     /// Stands in for the store, where there is no scope.
     last_epoch: Option<Epoch>,
+    /// The same request, once its provider has taught something.
+    successor: OnceLock<Box<Self>>,
     warnings: Vec<String>,
 }
 
@@ -90,8 +94,8 @@ impl Context {
         request: Request,
         caller: Caller,
     ) -> Result<Self, Error> {
-        let profile = engine.config().agent_profile(alias, caller.session.agent())?;
-        let mut alias = alias.clone();
+        let mut alias = engine.informed(alias);
+        let profile = engine.config().agent_profile(&alias, caller.session.agent())?;
         profile.apply(&mut alias, &request);
         let uses_workspace = caller.door == Door::Agent || alias.inject_workspace;
         let mut context = Self {
@@ -102,6 +106,7 @@ impl Context {
             alias,
             warnings: Vec::new(),
             last_epoch: None,
+            successor: OnceLock::new(),
             caller,
         };
         context.assemble(&profile)?;
@@ -111,6 +116,16 @@ impl Context {
     /// For a conversation without a scope: the epoch of the request before this one.
     pub fn after(self, epoch: Option<Epoch>) -> Self {
         Self { last_epoch: epoch.filter(|_| self.caller.scope.is_none()), ..self }
+    }
+
+    /// This request under what `lessons` say of its model. It lives as long as this one does.
+    pub(crate) fn taught(&self, lessons: &[Lesson]) -> &Self {
+        if let Some(successor) = self.successor.get() {
+            return successor.taught(lessons);
+        }
+        let mut successor = Box::new(self.clone());
+        lessons.iter().for_each(|lesson| lesson.apply(&mut successor.alias));
+        self.successor.get_or_init(|| successor)
     }
 
     pub fn engine(&self) -> &Engine {
@@ -143,13 +158,13 @@ impl Context {
         self.prepare_after(self.last_epoch.as_ref(), mode, wishes).await
     }
 
-    /// The same request once more, with what the model asked for.
+    /// The same request once more, with what the model or the provider asked for.
     pub(crate) async fn prepare_again(
         &self,
         sent: &Prepared<'_>,
         wishes: Wishes,
     ) -> Result<Prepared<'_>, Error> {
-        self.prepare_after(Some(sent.epoch()), Mode::Send, Wishes { rerun: true, ..wishes }).await
+        self.prepare_after(Some(sent.epoch()), Mode::Send, wishes).await
     }
 
     async fn prepare_after(
@@ -158,7 +173,8 @@ impl Context {
         mode: Mode,
         mut wishes: Wishes,
     ) -> Result<Prepared<'_>, Error> {
-        let fitting = Fitting::new(&self.draft, &self.alias.policy, &self.counter);
+        let fitting = Fitting::new(&self.draft, &self.alias.policy, &self.counter)
+            .calibrated(self.alias.calibration);
         let mut warnings = self.warnings.clone();
         let mut ledger = Ledger::open(self, &fitting).await?;
         let previous = known.or(ledger.epoch()).cloned();
@@ -197,6 +213,16 @@ impl Prepared<'_> {
 
     pub fn epoch(&self) -> &Epoch {
         &self.fitted.epoch
+    }
+
+    /// The prompt's tokens, as the provider is expected to count them.
+    pub(crate) fn tokens(&self) -> usize {
+        self.fitted.report.tokens
+    }
+
+    /// The same, before any calibration.
+    pub(crate) fn counted(&self) -> usize {
+        self.fitted.counted
     }
 
     /// The bytes to send.

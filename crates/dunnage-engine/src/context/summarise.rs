@@ -91,9 +91,13 @@ impl Context {
         tokens: usize,
     ) -> Result<(String, usize), Failure> {
         let config = self.engine.config();
-        let alias = config.summariser().transpose().map_err(Error::from)?.unwrap_or(&self.alias);
+        let chosen = config.summariser().transpose().map_err(Error::from)?;
+        let other = chosen.filter(|alias| alias.name != self.alias.name);
+        let other = other.map(|alias| self.engine.informed(alias));
+        let alias = other.as_ref().unwrap_or(&self.alias);
         let counter = self.engine.counter(&alias.tokenizer).await?;
         let window = alias.policy.window.as_ref().map_or(WINDOW_IF_UNKNOWN, |window| window.value);
+        let window = alias.calibration.ours(window);
         let tokens = tokens.min(window / 5);
         let piece_room = (window * 3 / 4).saturating_sub(tokens + FRAME) * 19 / 20;
         if piece_room < 2 * SHORTEST_SUMMARY {
@@ -120,9 +124,14 @@ impl Context {
         counter: &Counter,
     ) -> Result<String, Error> {
         // The alias's profile governs conversations; here only its window does.
-        let Policy { model, dialect, window, max_tokens, .. } = alias.policy.clone();
-        let policy =
-            Policy { alias: alias.name.clone(), window, max_tokens, ..Policy::new(model, dialect) };
+        let Policy { model, dialect, window, max_tokens, quirks, .. } = alias.policy.clone();
+        let policy = Policy {
+            alias: alias.name.clone(),
+            window,
+            max_tokens,
+            quirks,
+            ..Policy::new(model, dialect)
+        };
         let draft = Draft::new(request, &policy);
         let fitted = fit(&draft, &policy, counter)?;
         exchange::plain_answer(&self.engine, alias, &fitted.request).await

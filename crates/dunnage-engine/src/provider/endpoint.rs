@@ -1,7 +1,7 @@
 use bytes::Bytes;
 use dunnage_core::wire::Dialect;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Response, Url};
+use reqwest::{Method, Response, Url};
 
 use super::error::cause_of;
 use super::redact::Redactor;
@@ -38,27 +38,40 @@ impl Endpoint {
         body: Bytes,
         client_headers: &HeaderMap,
     ) -> Result<Answer, ProviderError> {
-        let (response, redactor) = self.post(self.dialect.path(), body, client_headers).await?;
+        let (response, redactor) =
+            self.request(self.dialect.path(), Some(body), client_headers).await?;
         Ok(Answer::new(response, self.dialect, redactor))
     }
 
     /// Posts JSON to another of the provider's paths, and reads the whole reply.
     pub(crate) async fn call(&self, path: &str, body: Bytes) -> Result<Bytes, ProviderError> {
-        let (response, redactor) = self.post(path, body, &HeaderMap::new()).await?;
+        self.fetch(path, Some(body)).await
+    }
+
+    /// Like [`Endpoint::call`], and a GET if there is no body.
+    pub(super) async fn fetch(
+        &self,
+        path: &str,
+        body: Option<Bytes>,
+    ) -> Result<Bytes, ProviderError> {
+        let (response, redactor) = self.request(path, body, &HeaderMap::new()).await?;
         let url = response.url().clone();
         response.bytes().await.map_err(|error| self.unreachable(&url, &error, &redactor))
     }
 
-    async fn post(
+    async fn request(
         &self,
         path: &str,
-        body: Bytes,
+        body: Option<Bytes>,
         client_headers: &HeaderMap,
     ) -> Result<(Response, Redactor), ProviderError> {
         let (url, headers) = (self.url(path)?, self.request_headers(client_headers)?);
         let redactor = Redactor::new(self, &url);
-        let sent =
-            async { http_client()?.post(url.clone()).headers(headers).body(body).send().await };
+        let method = if body.is_some() { Method::POST } else { Method::GET };
+        let sent = async {
+            let request = http_client()?.request(method, url.clone()).headers(headers);
+            request.body(body.unwrap_or_default()).send().await
+        };
         let response = sent.await.map_err(|error| self.unreachable(&url, &error, &redactor))?;
         if !response.status().is_success() {
             return Err(ProviderError::Refused(Box::new(

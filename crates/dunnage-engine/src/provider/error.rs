@@ -8,8 +8,8 @@ use dunnage_core::wire::Dialect;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Response, StatusCode};
 
-use super::Endpoint;
 use super::redact::Redactor;
+use super::{Complaint, Endpoint};
 
 /// How much of a refusal's body is read, and for how long.
 const MAX_BODY_BYTES: usize = 1 << 20;
@@ -94,6 +94,11 @@ impl Refusal {
         Self { provider: endpoint.provider.clone(), failure, retry_headers, body }
     }
 
+    pub fn complaint(&self) -> Option<Complaint> {
+        let body = self.body.as_ref().map(|(_, body)| String::from_utf8_lossy(body));
+        Complaint::of(&self.failure, &body.unwrap_or_default())
+    }
+
     /// The provider's own body if the client can read it, or else its message in the client's shape.
     pub fn body_for(&self, client: Dialect) -> Bytes {
         match &self.body {
@@ -129,7 +134,7 @@ impl fmt::Display for Refusal {
 }
 
 /// A provider's text, made short and harmless to a terminal.
-pub(super) fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     let words =
         text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let line = words.collect::<Vec<_>>().join(" ");

@@ -6,6 +6,7 @@ pub(crate) mod init;
 pub(crate) mod inspect;
 pub(crate) mod memory;
 pub(crate) mod model;
+pub(crate) mod probe;
 pub(crate) mod profile;
 pub(crate) mod serve;
 pub(crate) mod sessions;
@@ -22,6 +23,7 @@ pub(crate) fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
         Command::Chat(args) => on_one_thread(chat::run(&global, args)),
         Command::Serve(args) => serve::run(&global, args),
         Command::Profile(command) => profile::run(&global, command),
+        Command::Probe(args) => on_one_thread(probe::run(&global, args)),
         Command::Sessions(command) => on_one_thread(sessions::run(&global, command)),
         Command::Memory(command) => on_one_thread(memory::run(&global, command)),
     }

@@ -39,6 +39,7 @@ pub(crate) async fn run(global: &Global, args: ModelArgs) -> anyhow::Result<()> 
             Progress::Text(text) => reply.push_str(text),
             Progress::Calling(call) => calls.push(call.clone()),
             Progress::Fitted(report) => last = Some(report.clone()),
+            Progress::Warning(warning) => terminal::note(format_args!("Warning: {warning}")),
             Progress::Used(used) => usage = Some(used),
             Progress::Returned(_) | Progress::Corrected => {}
         };

@@ -111,7 +111,8 @@ fn explain(
     model: Option<&str>,
     agent: Option<&str>,
 ) -> anyhow::Result<()> {
-    let (alias, session) = (config.alias(model)?, SessionKey::parse(None, agent)?);
+    let alias = &global.engine()?.informed(config.alias(model)?);
+    let session = SessionKey::parse(None, agent)?;
     let candidates = config.profile_candidates(alias, session.agent());
     let profile = config.agent_profile(alias, session.agent());
     let identity = &alias.identity;

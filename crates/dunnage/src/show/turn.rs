@@ -36,7 +36,7 @@ impl TurnView {
 
     pub(crate) fn begin(&mut self, alias: &Alias) {
         self.cost = alias.cost.clone();
-        self.spinner = terminal::spinner("Fitting the conversation");
+        self.spinner = terminal::spinner(format_args!("Asking {}", alias.name));
     }
 
     pub(crate) fn show(&mut self, progress: Progress) {
@@ -49,6 +49,10 @@ impl TurnView {
                 if !self.in_line {
                     self.spinner = terminal::spinner(format_args!("Waiting for {}", report.alias));
                 }
+            }
+            Progress::Warning(warning) => {
+                self.end_line();
+                terminal::note(format_args!("Warning: {warning}"));
             }
             Progress::Calling(call) => {
                 self.end_line();

@@ -10,6 +10,7 @@ mod guard;
 mod init;
 mod inspector;
 mod memory_search;
+mod odd_providers;
 mod profiles;
 mod provider;
 mod real_chromium;

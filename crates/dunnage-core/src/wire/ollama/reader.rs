@@ -55,7 +55,8 @@ impl Decoder for ReplyDecoder {
     fn frame(&mut self, data: &Bytes, out: &mut Decoded) -> Result<(), Failure> {
         let (line, out): (Line, _) = (parse(data)?, &mut out.events);
         if line.error.is_some() {
-            return Err(Failure::read_in_reply(data));
+            out.push(Event::Error(Failure::read_in_reply(data)));
+            return Ok(());
         }
         let Said { content: Text(text), thinking: Text(thought), tool_calls } = line.message;
         if !thought.is_empty() {

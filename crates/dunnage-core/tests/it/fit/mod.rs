@@ -7,6 +7,7 @@ mod history;
 mod openclaw;
 mod properties;
 mod report;
+mod shaping;
 mod tools;
 
 use std::sync::{Arc, LazyLock};

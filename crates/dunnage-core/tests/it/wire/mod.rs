@@ -1,3 +1,4 @@
+mod ollama;
 mod reading;
 mod requests;
 mod settings;

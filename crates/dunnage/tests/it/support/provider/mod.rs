@@ -12,6 +12,7 @@ mod render;
 mod rules;
 mod says;
 
+use std::collections::HashMap;
 use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -24,6 +25,7 @@ pub(crate) use received::{Api, Received};
 use rules::Rules;
 pub(crate) use says::Says;
 use says::{Delivery, Outcome};
+use serde_json::Value;
 use tokio::sync::oneshot;
 
 /// Serves from its own thread until it is dropped. With nothing set, it says "OK" to any request
@@ -41,6 +43,8 @@ struct Books {
     respond: Box<dyn FnMut(&Received) -> Says + Send>,
     requests: Vec<Arc<Received>>,
     hang_ups: usize,
+    /// Paths outside the dialects: what each answers, and the bodies that it was sent.
+    beside: HashMap<String, (Value, Vec<Value>)>,
 }
 
 impl Provider {
@@ -49,7 +53,13 @@ impl Provider {
         listener.set_nonblocking(true).unwrap();
         let address = listener.local_addr().unwrap();
         let respond = Box::new(|_: &Received| Says::text("OK"));
-        let books = Books { rules: Rules::default(), respond, requests: Vec::new(), hang_ups: 0 };
+        let books = Books {
+            rules: Rules::default(),
+            respond,
+            requests: Vec::new(),
+            hang_ups: 0,
+            beside: HashMap::new(),
+        };
         let shared = Arc::new(Mutex::new(books));
         let router = Router::new().fallback(handle).with_state(shared.clone());
         let (stop, stopped) = oneshot::channel();
@@ -97,6 +107,17 @@ impl Provider {
         })
     }
 
+    /// Gives this answer on a path that is no dialect's.
+    pub(crate) fn beside(self, path: &str, answer: Value) -> Self {
+        self.books().beside.insert(path.to_owned(), (answer, Vec::new()));
+        self
+    }
+
+    /// The bodies that such a path was sent.
+    pub(crate) fn sent_to(&self, path: &str) -> Vec<Value> {
+        self.books().beside[path].1.clone()
+    }
+
     /// The base URL, for any dialect.
     pub(crate) fn url(&self) -> String {
         format!("http://{}/v1", self.address)
@@ -128,10 +149,15 @@ impl Provider {
 
 async fn handle(State(shared): State<Shared>, request: Request) -> Response {
     let (head, body) = request.into_parts();
+    let body = to_bytes(body, usize::MAX).await.unwrap();
+    if let Some((answer, sent)) = shared.lock().unwrap().beside.get_mut(head.uri.path()) {
+        sent.push(serde_json::from_slice(&body).unwrap_or_default());
+        return Response::new(answer.to_string().into());
+    }
     let Some(api) = Api::at(head.uri.path()) else {
         return Response::builder().status(404).body("Not Found".into()).unwrap();
     };
-    let mut request = Received::read(api, head.headers, to_bytes(body, usize::MAX).await.unwrap());
+    let mut request = Received::read(api, head.headers, body);
     let (request, says, number) = {
         let mut books = shared.lock().unwrap();
         request.prompt_tokens = books.rules.count(&request);

@@ -1,16 +1,19 @@
 //! One reply from a model, for the agent or for a client. It may take more than one request.
 
+mod learn;
+mod upstream;
+
 use dunnage_core::fit::{Pin, Wishes};
 use dunnage_core::reply::{CallGate, Guard, Sink};
 use dunnage_core::report::Report;
 use dunnage_core::request::Request;
 use reqwest::header::HeaderMap;
+use upstream::Upstream;
 
 use crate::config::Alias;
-use crate::context::{Context, Door, LOADER, Mode, Prepared};
+use crate::context::{Context, Door, LOADER, Prepared};
 use crate::engine::Engine;
 use crate::error::Error;
-use crate::provider::{Answer, Endpoint};
 
 /// How often one request is run again for the loader.
 const MOST_LOADS: usize = 2;
@@ -20,18 +23,15 @@ pub type Stages = (Option<Guard>, Option<CallGate>);
 
 /// A reply that has begun. Dropping it cancels the call.
 pub struct Exchange<'a, S> {
-    context: &'a Context,
-    endpoint: Endpoint,
-    client_headers: HeaderMap,
-    prepared: Prepared<'a>,
-    answer: Answer,
+    upstream: Upstream<'a>,
     sink: S,
     loads: usize,
     was_corrected: bool,
 }
 
 impl<'a, S: Sink<Stages>> Exchange<'a, S> {
-    /// Prepares and sends the request. `observe` gets its report, even if the provider then refuses it.
+    /// Prepares and sends the request. `observe` gets the report of what was sent last, even if the
+    /// provider refused it.
     pub async fn start(
         context: &'a Context,
         wishes: Wishes,
@@ -39,43 +39,40 @@ impl<'a, S: Sink<Stages>> Exchange<'a, S> {
         sink: impl FnOnce(Stages) -> S,
         observe: impl FnOnce(Report),
     ) -> Result<Self, Error> {
-        let endpoint = context.engine().config().endpoint(context.alias())?;
-        let mut prepared = context.prepare(Mode::Send, wishes).await?;
-        observe(prepared.take_report());
-        let answer = endpoint.forward(prepared.body()?, &client_headers).await?;
-        let sink = sink(stages(context, prepared.request()));
-        Ok(Self {
-            context,
-            endpoint,
-            client_headers,
-            prepared,
-            answer,
-            sink,
-            loads: 0,
-            was_corrected: false,
-        })
+        let mut upstream = Upstream::prepare(context, wishes, client_headers).await?;
+        let sent = upstream.send().await;
+        observe(upstream.prepared.take_report());
+        sent?;
+        let sink = sink(stages(upstream.context, upstream.prepared.request()));
+        Ok(Self { upstream, sink, loads: 0, was_corrected: false })
     }
 
     /// What the sink makes of the next bytes. `None` once the reply has ended, well or badly.
     pub async fn next(&mut self) -> Option<S::Output> {
         loop {
             // After an error of our own the provider may go on for minutes; only a finished reply is worth draining.
-            if self.sink.is_over() && !self.answer.is_done() {
+            if self.sink.is_over() && !self.upstream.is_done() {
                 return None;
             }
-            match self.answer.next().await {
-                Some(pieces) => return Some(self.sink.push(pieces)),
-                None if self.sink.is_over() => return None,
-                None => {}
-            }
-            if let Err(error) = self.go_on().await {
+            let went_on = match self.upstream.next().await {
+                Ok(Some(pieces)) => return Some(self.sink.push(pieces)),
+                Ok(None) if self.sink.is_over() => return None,
+                Ok(None) => self.go_on().await,
+                Err(error) => Err(error),
+            };
+            if let Err(error) = went_on {
                 return Some(self.sink.fail(error.failure()));
             }
         }
     }
 
     pub fn prepared(&self) -> &Prepared<'a> {
-        &self.prepared
+        &self.upstream.prepared
+    }
+
+    /// Why a reply that went well may not have been made from the whole prompt.
+    pub fn warning(&self) -> Option<&str> {
+        self.upstream.warning.as_deref()
     }
 
     pub fn sink(&mut self) -> &mut S {
@@ -104,17 +101,16 @@ impl<'a, S: Sink<Stages>> Exchange<'a, S> {
             }
             None => {
                 self.loads += 1;
-                self.context.answer_loader(&loads, &self.prepared)
+                self.upstream.context.answer_loader(&loads, &self.upstream.prepared)
             }
         };
-        let mut prepared = self.context.prepare_again(&self.prepared, wishes).await?;
-        if self.loads == MOST_LOADS {
-            prepared = prepared.without_ways_back();
+        let is_last = self.loads == MOST_LOADS;
+        self.upstream.prepare_round(wishes, is_last).await?;
+        if is_last {
             gate.iter_mut().for_each(CallGate::expect_last_reply);
         }
-        guard.iter_mut().for_each(|guard| guard.follow(prepared.request()));
-        self.prepared = prepared;
-        self.answer = self.endpoint.forward(self.prepared.body()?, &self.client_headers).await?;
+        self.upstream.send().await?;
+        guard.iter_mut().for_each(|guard| guard.follow(self.upstream.prepared.request()));
         Ok(())
     }
 }
@@ -134,7 +130,7 @@ pub(crate) async fn plain_answer(
     alias: &Alias,
     request: &Request,
 ) -> Result<String, Error> {
-    let body = alias.policy.dialect.encode_request(request)?;
+    let body = alias.policy.dialect.encode_request_for(request, &alias.policy.quirks)?;
     let answer = engine.config().endpoint(alias)?.send(body).await?;
     Ok(answer.reply((), |_| {}).await?.content.text())
 }
