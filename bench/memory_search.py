@@ -6,24 +6,17 @@ The notes are the conversations of LoCoMo, cut at random places and dealt out to
 import argparse
 import datetime
 import json
-import os
 import random
-import resource
 import statistics
-import subprocess
 import tempfile
 import time
 from pathlib import Path
 
+from commands import QUIET_OPENCLAW, run_timed
+
 FILE_BYTES = 5_300
 QUERIES = ["When did Melanie paint a sunrise?", "What does John cook?", "adoption agency"]
-QUIET_OPENCLAW = {
-    "update": {"checkOnStart": False},
-    "telemetry": {"enabled": False},
-    "discovery": {"mdns": {"mode": "off"}},
-    "models": {"catalogRefresh": {"enabled": False}},
-    "memory": {"search": {"provider": "none"}},
-}
+NO_EMBEDDINGS = {"memory": {"search": {"provider": "none"}}}
 
 
 def write_notes(folder: Path, lines: list[str], files: int) -> int:
@@ -42,23 +35,7 @@ def write_notes(folder: Path, lines: list[str], files: int) -> int:
 
 
 def cpu_seconds(program: str, query: str, home: Path) -> float:
-    env = {
-        "PATH": os.environ["PATH"],
-        "HOME": str(home),
-        "OPENCLAW_DISABLE_BONJOUR": "1",
-        "OPENCLAW_NO_AUTO_UPDATE": "1",
-        "DO_NOT_TRACK": "1",
-    }
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run = subprocess.run(
-        [program, "memory", "search", query], env=env, capture_output=True, check=False
-    )
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if run.returncode != 0 or b"memory/" not in run.stdout:
-        raise SystemExit(
-            f"{program} found nothing for {query!r}:\n{run.stdout.decode()}{run.stderr.decode()}"
-        )
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return run_timed([program, "memory", "search", query], home, expecting="memory/")
 
 
 def measure(program: str, home: Path, rounds: int) -> float:
@@ -68,9 +45,8 @@ def measure(program: str, home: Path, rounds: int) -> float:
     with (home / ".openclaw/workspace/memory/2026-12-31.md").open("a") as note:
         note.write("The locker code is 4471.\n")
     edited = cpu_seconds(program, QUERIES[0], home)
-    print(
-        f"  {Path(program).name}: first {first:.3f} s, warm {warm:.3f} s, after an edit {edited:.3f} s"
-    )
+    times = f"first {first:.3f} s, warm {warm:.3f} s, after an edit {edited:.3f} s"
+    print(f"  {Path(program).name}: {times}")
     return warm
 
 
@@ -87,14 +63,15 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             home = Path(folder)
             size = write_notes(home / ".openclaw/workspace/memory", lines, files)
-            (home / ".openclaw/openclaw.json").write_text(json.dumps(QUIET_OPENCLAW))
+            (home / ".openclaw/openclaw.json").write_text(
+                json.dumps(QUIET_OPENCLAW | NO_EMBEDDINGS)
+            )
             time.sleep(3)  # A file is read again until it has been still for two seconds.
             print(f"{files} files, {size / 1e6:.0f} MB")
             ours = measure(args.dunnage, home, rounds=5)
             if peer:
-                print(
-                    f"  warm, OpenClaw takes {measure(peer, home, rounds=1) / ours:.0f} times the CPU"
-                )
+                ratio = measure(peer, home, rounds=1) / ours
+                print(f"  warm, OpenClaw takes {ratio:.0f} times the CPU")
 
 
 if __name__ == "__main__":

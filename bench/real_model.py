@@ -114,7 +114,9 @@ def main() -> None:
             with serve(args.server, args.model, args.shared / "tools/smollm-tools.jinja") as model:
                 reply, seconds = model.ask(body(alias, tasks[0]["request"]), 1)
                 tokens = reply["usage"]["prompt_tokens"]
-                print(f"{alias}: {tokens} tokens, first token after {seconds:.1f} CPU s", flush=True)
+                print(
+                    f"{alias}: {tokens} tokens, first token after {seconds:.1f} CPU s", flush=True
+                )
                 if alias != "fitted":
                     replies = [model.ask(body(alias, errand), 48)[0] for errand in ERRANDS]
                     said = [reply["choices"][0]["message"]["content"] or "" for reply in replies]

@@ -22,6 +22,7 @@ pub use history::{handle, transcript_line};
 
 use crate::count::{Calibration, Count, Counter};
 use crate::draft::{Draft, Loss, Place};
+use crate::harness::Harness;
 use crate::memo::fingerprint;
 use crate::policy::Policy;
 use crate::report::{Cause, Decision, EpochReport, Kind, Outcome, Report, TAIL, Text};
@@ -240,7 +241,12 @@ impl<'a> Fitting<'a> {
     }
 
     fn fits(&self, attempt: &Attempt) -> bool {
-        attempt.count.tokens <= self.budget.calibrated(attempt.epoch.calibration).prompt()
+        // A prompt that a conversation is sure to follow is cut now, and not on its second turn.
+        let crowds_out_the_rest = self.draft.harness == Harness::OpenClaw
+            && attempt.epoch.fixed.allowance.is_none()
+            && self.budget.window.is_some_and(|_| attempt.fixed.tokens > self.budget.share(2));
+        !crowds_out_the_rest
+            && attempt.count.tokens <= self.budget.calibrated(attempt.epoch.calibration).prompt()
             && self.policy.max_prompt_tokens.is_none_or(|cap| attempt.fixed.tokens <= cap)
     }
 

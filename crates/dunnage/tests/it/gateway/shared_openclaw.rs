@@ -44,12 +44,7 @@ fn every_request_is_accepted_at_8k_and_at_4k_in_every_dialect() {
             }
             assert!(sent.reply_limit() >= Some(512), "{name}");
             if window == 8192 {
-                // A prompt that fits as it is stays whole, however much of the window it takes.
-                let is_whole = body["messages"][0]["content"] == sent.text_of("system");
-                assert!(
-                    is_whole && body["tools"].is_null() || fixed.as_u64().unwrap() <= 4096,
-                    "{name}: {fixed}"
-                );
+                assert!(fixed.as_u64().unwrap() <= 4096, "{name}: {fixed}");
                 let original = body.to_string();
                 for kept in ["No independent goals", "You're not a chatbot", "Who Am I?"] {
                     let is_kept = sent.text_of("system").contains(kept);
