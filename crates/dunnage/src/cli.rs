@@ -47,6 +47,8 @@ pub(crate) enum Command {
     /// Search the notes in MEMORY.md and memory/
     #[command(subcommand)]
     Memory(commands::memory::Command),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// The options of every command.

@@ -4,17 +4,19 @@
 mod cli;
 mod commands;
 mod gateway;
+mod help;
 mod inspector;
 mod show;
 mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 /// Exits with 0 on success, warnings included, and 1 on failure. Clap exits with 2 on wrong usage.
 fn main() -> ExitCode {
-    match commands::run(cli::Cli::parse()) {
+    let cli = cli::Cli::from_arg_matches(&help::command().get_matches());
+    match commands::run(cli.unwrap_or_else(|error| error.exit())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if terminal::reader_has_left(&error) => ExitCode::SUCCESS,
         Err(error) => {

@@ -15,6 +15,7 @@ use crate::cli::{Cli, Command};
 
 pub(crate) fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
     match command {
+        Command::Completions { shell } => crate::help::completions(shell),
         Command::Init(args) => init::run(&global, args),
         Command::Config(command) => config::run(&global, command),
         Command::Debug(command) => on_one_thread(inspect::debug(&global, command)),

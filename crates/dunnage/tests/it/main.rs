@@ -5,6 +5,7 @@ mod agent_profiles;
 mod config_mistakes;
 mod config_validate;
 mod conversations;
+mod docs;
 mod gateway;
 mod guard;
 mod init;

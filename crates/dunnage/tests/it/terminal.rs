@@ -1,6 +1,8 @@
-//! Colour, the bar and costs.
+//! Colour, the bar, costs, help and completions.
 
-use crate::support::home::Home;
+use std::process::Command;
+
+use crate::support::home::{Home, Run};
 use crate::support::provider::{Provider, Says};
 use crate::support::setups::{CHAT, config, prose};
 
@@ -59,4 +61,16 @@ fn a_request_is_priced_only_where_the_config_has_prices() {
     let cost = ((input - 100.0) * 10.0 + 100.0 + output * 30.0) / 1e6;
     home.run(&["model", "-p", "Hi"]).succeeds().notes(&format!("out: ${cost:.4})"));
     home.run(&["model", "free", "-p", "Hi"]).succeeds().never_shows("$");
+}
+
+#[test]
+fn bash_completes_a_command_and_help_shows_an_example() {
+    let home = Home::new();
+    home.run(&["debug", "context", "--help"])
+        .succeeds()
+        .prints("Examples:\n  dunnage debug context");
+    let script = home.run(&["completions", "bash"]).succeeds().stdout;
+    home.write("completions", script + "COMP_WORDS=(dunnage anal) COMP_CWORD=1; _dunnage dunnage anal dunnage; echo $COMPREPLY");
+    let completed = Command::new("bash").arg(home.path("completions")).output().unwrap();
+    Run::from(completed).prints("analyze-prompt-size");
 }
