@@ -87,14 +87,15 @@ impl Starter {
         self.base.as_ref().map_or(&[], Config::aliases)
     }
 
-    /// Writes the config, and makes the workspace's folder if there is none. Nothing is overwritten.
+    /// Writes the config, and makes the workspace that it names. Nothing is overwritten.
     pub fn write(&self, new: Option<&NewModel>) -> Result<(), StarterError> {
         let text = self.text(new)?;
         let unwritable = |path: &Path| {
             let path = path.to_owned();
             |cause| StarterError::Unwritable { path, cause }
         };
-        for folder in self.file.parent().into_iter().chain([&*self.workspace]) {
+        let named = self.workspace_setting.as_ref().map(|_| &*self.workspace);
+        for folder in self.file.parent().into_iter().chain(named) {
             owner_only::create_folder(folder).map_err(unwritable(folder))?;
         }
         (OpenOptions::new().write(true).create_new(true).mode(0o600).open(&self.file))

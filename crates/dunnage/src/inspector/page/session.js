@@ -24,7 +24,10 @@ function breakEntry(turn, position) {
   if (!turn.prefixBreak) return null;
   const { difference, tokensKept } = turn.prefixBreak;
   const epoch = `A new epoch began${turn.cause ? `: ${turn.cause}` : ""}. `;
-  const cost = `About ${number(tokensKept)} of ${counted(turn.tokens, "token")} could come from the cache.`;
+  const cost =
+    tokensKept > 0
+      ? `About ${number(tokensKept)} of the ${number(turn.tokens)} tokens come before it, and can stay cached.`
+      : "Nothing comes before it in the prompt.";
   return el(
     "li",
     "",
