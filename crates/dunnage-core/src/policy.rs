@@ -49,6 +49,7 @@ pub struct Policy {
     /// The id of the Agent Profile that was applied.
     pub agent_profile: String,
     pub thinking: Option<Setting<ThinkingWish>>,
+    pub bootstrap: Bootstrap,
 }
 
 impl Policy {
@@ -69,6 +70,7 @@ impl Policy {
             file_limits: FileLimits::default(),
             agent_profile: BASE_PROFILE.to_owned(),
             thinking: None,
+            bootstrap: Bootstrap::default(),
         }
     }
 
@@ -212,6 +214,40 @@ impl fmt::Display for FileSelector {
             None => f.write_str(&self.file),
         }
     }
+}
+
+/// Progressive context's `bootstrapKeep` and `bootstrapCompact`. With neither, every file is kept.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Bootstrap {
+    pub keep: Vec<String>,
+    /// Files, each with the text that stands in for it.
+    pub stubs: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate<'a> {
+    Keep,
+    Stub(&'a str),
+    Drop,
+}
+
+impl Bootstrap {
+    /// A bare name stands for a file of that name in any folder.
+    pub fn fate(&self, file: &str) -> Fate<'_> {
+        let names = |name: &str| {
+            [file, file_name(file)].iter().any(|file| file.to_lowercase() == name.to_lowercase())
+        };
+        if *self == Self::default() || self.keep.iter().any(|name| names(name)) {
+            return Fate::Keep;
+        }
+        let stub = self.stubs.iter().find(|(name, _)| names(name));
+        stub.map_or(Fate::Drop, |(_, text)| Fate::Stub(text))
+    }
+}
+
+/// The last part of a path in the workspace.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
 /// `bootstrapMaxChars` and `bootstrapTotalMaxChars`.

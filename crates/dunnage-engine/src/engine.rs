@@ -12,6 +12,7 @@ use crate::memory::{Embedder, Memory};
 use crate::provider::Lessons;
 use crate::store::Store;
 use crate::tokenizer_files::{self, TokenizerFiles};
+use crate::tools::Servers;
 use crate::workspace::Workspace;
 
 /// The most agents whose workspaces are kept open. Clients choose the agent, so there must be a bound.
@@ -26,6 +27,7 @@ struct Shared {
     store: Store,
     outage: Outage,
     lessons: Lessons,
+    servers: Servers,
     embedder: Option<Embedder>,
     counters: Arc<Mutex<HashMap<TokenizerSpec, Counter>>>,
     agents: quick_cache::sync::Cache<String, Arc<Home>>,
@@ -56,6 +58,7 @@ impl Engine {
             store: Store::open(&config)?,
             outage: Outage::default(),
             lessons: Lessons::default(),
+            servers: Servers::new(&config),
             embedder: Embedder::from_config(&config),
             agents: quick_cache::sync::Cache::new(OPEN_AGENTS),
             counters,
@@ -87,6 +90,10 @@ impl Engine {
 
     pub(crate) fn lessons(&self) -> &Lessons {
         &self.0.lessons
+    }
+
+    pub(crate) fn mcp_servers(&self) -> &Servers {
+        &self.0.servers
     }
 
     pub(crate) fn embedder(&self) -> Option<&Embedder> {

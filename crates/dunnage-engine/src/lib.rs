@@ -28,6 +28,7 @@ pub mod hub;
 pub mod memory;
 mod owner_only;
 pub mod packs;
+pub mod progressive;
 pub mod provider;
 pub mod secret;
 pub mod session;

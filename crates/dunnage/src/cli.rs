@@ -41,6 +41,8 @@ pub(crate) enum Command {
     Profile(commands::profile::Command),
     /// Ask an endpoint what it really supports, and remember it
     Probe(commands::probe::ProbeArgs),
+    /// Serve the workspace to an MCP client, on standard input and output
+    Mcp(commands::mcp::McpArgs),
     /// List, read, search, move and delete stored conversations
     #[command(subcommand)]
     Sessions(commands::sessions::Command),

@@ -178,6 +178,22 @@ impl Counter {
             text = &text[..text.floor_char_boundary(text.len() * tokens / count)];
         }
     }
+
+    /// Page `number` of `text`, counted from 1 in pages of `tokens`, and all that follows it.
+    pub fn page<'t>(&self, text: &'t str, number: usize, tokens: usize) -> (&'t str, &'t str) {
+        const SMALLEST_PAGE: usize = 24;
+        let tokens = tokens.max(SMALLEST_PAGE);
+        let (mut page, mut rest) = ("", text);
+        for _ in 0..number {
+            // Few tokens are this long, so the start is enough to fill a page.
+            let start = &rest[..rest.floor_char_boundary(tokens * 8)];
+            (page, rest) = rest.split_at(self.clip(start, tokens).len());
+            if page.is_empty() {
+                break;
+            }
+        }
+        (page, rest)
+    }
 }
 
 /// A tool as chat completions and chat templates take it.

@@ -4,12 +4,15 @@ mod piece;
 
 use std::sync::Arc;
 
-pub use piece::{Document, Entry, Listing, Piece, Place, Standing};
+pub use piece::{Document, Entry, Listing, Piece, Place, Standing, Turns};
 
 use crate::harness::{self, Harness};
 use crate::policy::Policy;
 use crate::report::{Decision, Kind, Outcome};
 use crate::request::{Message, Request, Tool};
+
+/// The tool that stubs and reminders point to. The fit puts in its place the one that the model has.
+pub const WORKSPACE_CONTEXT: &str = "workspace_context";
 
 #[derive(Clone, Debug)]
 pub struct Draft {
@@ -23,6 +26,8 @@ pub struct Draft {
     pub withheld: Vec<Decision>,
     /// Tools that reach what the fit leaves out. Each is offered only when it has something to reach.
     pub ways_back: Vec<WayBack>,
+    /// There are files to reach besides those in the prompt, even if nothing is cut.
+    pub has_references: bool,
     pub(crate) pieces: Vec<Arc<Piece>>,
     pub(crate) harness: Harness,
     /// `pieces` is no longer just the client's prompt.
@@ -47,6 +52,7 @@ impl Draft {
             tail,
             withheld: side_tools.into_iter().map(exclude).collect(),
             ways_back: Vec::new(),
+            has_references: false,
             pieces,
             harness,
             extended: false,
@@ -59,8 +65,22 @@ impl Draft {
         self.extended = true;
     }
 
+    /// Takes the piece of that name out of the prompt.
+    pub fn remove(&mut self, name: &str) {
+        let before = self.pieces.len();
+        self.pieces.retain(|piece| !piece.name().eq_ignore_ascii_case(name));
+        self.extended |= self.pieces.len() < before;
+    }
+
     pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
         self.pieces.iter().map(Arc::as_ref)
+    }
+
+    pub fn documents(&self) -> impl Iterator<Item = &Document> {
+        self.pieces().filter_map(|piece| match piece {
+            Piece::Document(document) => Some(document),
+            Piece::Listing(_) => None,
+        })
     }
 
     pub fn harness(&self) -> Harness {

@@ -26,6 +26,13 @@ impl Piece {
             Self::Listing(listing) => listing.place,
         }
     }
+
+    pub fn turns(&self) -> Turns {
+        match self {
+            Self::Document(document) => document.turns,
+            Self::Listing(_) => Turns::All,
+        }
+    }
 }
 
 impl From<Document> for Piece {
@@ -71,12 +78,22 @@ pub enum Standing {
     Repetition,
 }
 
+/// The turns of a conversation on which a document is in the prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Turns {
+    All,
+    /// Afterwards its sections are recalled when a message needs them.
+    First,
+    Later,
+}
+
 /// Markdown in a prompt.
 #[derive(Clone, Debug, Hash)]
 pub struct Document {
     pub name: String,
     pub standing: Standing,
     pub place: Place,
+    pub turns: Turns,
     pub outline: Arc<Outline>,
     /// The text as the harness sent it, if it spoke of tools that this model may not use.
     pub(crate) before_profile: Option<Arc<str>>,
@@ -92,7 +109,14 @@ impl Document {
             "AGENTS.MD" => Place::Agents,
             _ => Place::Files,
         };
-        Self { name, standing: Standing::File, place, outline, before_profile: None }
+        Self {
+            name,
+            standing: Standing::File,
+            place,
+            turns: Turns::All,
+            outline,
+            before_profile: None,
+        }
     }
 
     pub fn instructions(
@@ -105,6 +129,7 @@ impl Document {
             name: name.into(),
             standing,
             place: Place::Instructions,
+            turns: Turns::All,
             outline,
             before_profile: None,
         }
@@ -112,6 +137,11 @@ impl Document {
 
     pub fn at(self, place: Place) -> Self {
         Self { place, ..self }
+    }
+
+    /// What changes after the first turn closes the prompt, so that all before it keeps its bytes.
+    pub fn only_on(self, turns: Turns) -> Self {
+        Self { turns, place: Place::Closing, ..self }
     }
 
     pub fn kind(&self) -> Kind {

@@ -17,6 +17,8 @@ pub struct Epoch {
     pub(super) number: u32,
     /// A hash of the policy, the prompt and the tools that the choices were made for.
     pub(super) basis: String,
+    /// The prompt closes with text that only a first turn has.
+    pub(super) is_first_turn: bool,
     pub(super) fixed: Choices,
     pub(super) history: View,
     /// The messages that the user had folded, which stay so under any model.
@@ -28,7 +30,7 @@ pub struct Epoch {
 impl Epoch {
     /// Whether it changes nothing, so that a request without it comes out the same.
     pub fn is_blank(&self) -> bool {
-        self.fixed == Choices::default() && self.history == View::default()
+        !self.is_first_turn && self.fixed == Choices::default() && self.history == View::default()
     }
 
     /// How many messages have left the request, if no summary covers them all yet.

@@ -19,6 +19,9 @@ impl<'a> Fitting<'a> {
         let mut epoch = match previous {
             _ if wishes.compact => return Err(Cause::Compacted),
             Some(epoch) if epoch.basis != self.basis => return Err(Cause::Changed),
+            Some(epoch) if epoch.is_first_turn != self.fixed.is_first_turn => {
+                return Err(Cause::Reminder);
+            }
             Some(epoch)
                 if !wishes.load.is_empty() || self.lacks_needed_tool(&epoch.fixed, wishes) =>
             {
@@ -30,6 +33,7 @@ impl<'a> Fitting<'a> {
             None if self.is_on_demand() => return Err(Cause::FirstRequest),
             None => Epoch { number: 1, basis: self.basis.clone(), ..Epoch::default() },
         };
+        epoch.is_first_turn = self.fixed.is_first_turn;
         self.pin(&mut epoch.history, wishes);
         if wishes.rerun {
             let unsigned = &mut epoch.history.without_reasoning;
@@ -62,6 +66,7 @@ impl<'a> Fitting<'a> {
         epoch.calibration = self.budget.calibration;
         let asked_now = self.history.request_position().filter(|_| wishes.compact);
         epoch.compacted = asked_now.or(previous.map(|epoch| epoch.compacted)).unwrap_or(0);
+        epoch.is_first_turn = self.fixed.is_first_turn;
         let may_have_reasoning = wishes.rerun || self.history.has_reasoning();
         epoch.history.without_reasoning =
             0..if may_have_reasoning { self.history.len() + usize::from(wishes.rerun) } else { 0 };
@@ -192,6 +197,7 @@ impl<'a> Fitting<'a> {
         let had_lost_history = old.recap.is_some() || !old.shortened.is_empty();
         let gains_way_back = !had_lost_history && attempt.fixed.ways.to(Loss::History).is_some();
         let same_start = before.basis == now.basis
+            && before.is_first_turn == now.is_first_turn
             && before.fixed.lowered == now.fixed.lowered
             && old.recap == new.recap;
         if !same_start || gains_way_back || new.without_reasoning.is_empty() {

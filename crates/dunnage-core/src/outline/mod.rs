@@ -83,6 +83,13 @@ impl Outline {
         &self.text[section.range.clone()]
     }
 
+    /// The text of a run of sections, such as [`Self::find`] gives.
+    pub fn text_across(&self, sections: Range<usize>) -> &str {
+        let sections = &self.sections[sections];
+        let ends = sections.first().zip(sections.last());
+        ends.map_or("", |(first, last)| &self.text[first.range.start..last.range.end])
+    }
+
     /// The sections that `wanted` names, with those under them, as a range of [`Self::sections`].
     /// A whole heading wins over part of one; letter case, numbering and emoji do not matter.
     pub fn find(&self, wanted: &str) -> Option<Range<usize>> {

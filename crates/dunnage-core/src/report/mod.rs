@@ -74,6 +74,8 @@ pub enum Cause {
     FirstRequest,
     /// The model, its policy, the files or the tools are not what they were.
     Changed,
+    /// Progressive context went from its full text to its reminder.
+    Reminder,
     Overflow,
     ToolNeeded,
     PinsFull,
@@ -87,6 +89,7 @@ impl std::fmt::Display for Cause {
         f.write_str(match self {
             Self::FirstRequest => "first request",
             Self::Changed => "the model, its profile, the files or the tools changed",
+            Self::Reminder => "the reminder took the place of the first turn's shared files",
             Self::Overflow => "the conversation outgrew the window",
             Self::ToolNeeded => "a tool that was left out is needed",
             Self::PinsFull => "recalled text reached its limit",
@@ -182,6 +185,8 @@ pub enum Outcome {
     Digested,
     /// Left out to fit.
     Omitted,
+    /// Held back by progressive context until it is needed.
+    Deferred,
     /// The profile or the session does not allow it.
     Excluded,
     /// Listed, but not found.

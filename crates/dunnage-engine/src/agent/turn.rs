@@ -131,13 +131,28 @@ impl Agent {
                 watch(Progress::Calling(call));
                 let result = match context.answer(call, exchange.prepared(), &mut wishes).await {
                     Some(result) => result,
-                    None => self.toolbox(context.alias(), &mut toolbox)?.run(call).await,
+                    None => self.run(call, context.alias(), &mut toolbox).await?,
                 };
                 watch(Progress::Returned(&result));
                 record.messages.push(Content::new(Role::User, vec![Part::Result(result)]));
             }
         }
         Err(Error::TooManyRounds(MOST_ROUNDS))
+    }
+
+    async fn run(
+        &self,
+        call: &Call,
+        alias: &Alias,
+        toolbox: &mut Option<Toolbox>,
+    ) -> Result<ToolResult, Error> {
+        if !self.engine.config().tools.contains_key(&call.name)
+            && let Some(result) =
+                self.engine.mcp_servers().call(call, &alias.policy.tools.value).await
+        {
+            return Ok(result);
+        }
+        Ok(self.toolbox(alias, toolbox)?.run(call).await)
     }
 
     /// Made on the first call, which most turns never make.

@@ -26,6 +26,9 @@ const TAKEN_FROM_OPENCLAW: &[&str] = &[
     "agents.entries|list.*.id|workspace|skills",
     "agents.defaults.agentProfileId",
     "agents.entries|list.*.agentProfileId",
+    "mcp.servers.*.enabled|command|args|env|cwd|url|headers|transport|toolFilter",
+    "mcp.servers.*.connectionTimeoutMs|requestTimeoutMs",
+    "plugins.entries.progressive-context.enabled|config",
     "skills.load.extraDirs",
     "skills.entries.*.enabled|apiKey|env",
 ];

@@ -35,7 +35,8 @@ pub use settings::{Compat, ContextProfile, Settings};
 pub use starter::{NewModel, Starter, StarterError};
 pub use tools::ConfiguredTool;
 pub use values::{
-    Allowed, Count, Embeddings, Flag, Parameters, PrimaryModel, Template, WorkspaceFile,
+    Allowed, Count, Embeddings, Flag, Parameters, PrimaryModel, Template, Variable, WorkspaceFile,
+    WorkspacePath,
 };
 
 use crate::packs::{Bindings, Snapshot};

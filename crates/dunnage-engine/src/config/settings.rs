@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 
 use super::values::{
     Allowed, Count, Embeddings, Flag, MisplacedProfile, Parameters, PrimaryModel, Template,
-    WorkspaceFile,
+    Variable, WorkspaceFile, WorkspacePath,
 };
 
 /// Every group of settings is spelt in camelCase, is optional, and refuses unknown keys. It is read
@@ -76,6 +76,7 @@ groups! {
         pub bootstrap_total_max_chars: Option<Count>,
         /// Tools by name, beside the built-in bash, read_file and write_file.
         pub tools: IndexMap<String, ToolSettings>,
+        pub mcp: Mcp,
         pub skills: SkillSettings,
         pub memory: Memory,
         pub compaction: Compaction,
@@ -83,6 +84,7 @@ groups! {
         pub agent_profiles: AgentProfiles,
         pub store: Store,
         pub gateway: Gateway,
+        pub plugins: Plugins,
     }
 
     pub struct Models {
@@ -258,6 +260,90 @@ groups! {
         pub command: Vec<String>,
     }
 
+    pub struct Mcp {
+        /// Servers by name. The agent gets their tools as NAME__TOOL.
+        pub servers: IndexMap<String, McpServer>,
+    }
+
+    pub struct McpServer {
+        /// Default: true.
+        pub enabled: Option<Flag>,
+        /// A program that speaks MCP on its standard input and output.
+        pub command: Option<Template>,
+        pub args: Vec<Variable>,
+        /// Its variables, beside HOME, PATH and a few like them.
+        pub env: IndexMap<String, Variable>,
+        /// Where it starts. Default: the config's folder.
+        pub cwd: Option<Template>,
+        /// In place of a command, the address of a server that speaks streamable HTTP.
+        pub url: Option<Template>,
+        pub headers: IndexMap<String, Variable>,
+        /// stdio or streamable-http. Default: by whether there is a command or a url.
+        pub transport: Option<String>,
+        pub tool_filter: ToolFilter,
+        /// How long it may take to start and list its tools. Default: 15000.
+        pub connection_timeout_ms: Option<Count>,
+        /// How long one call may take. Default: 60000.
+        pub request_timeout_ms: Option<Count>,
+    }
+
+    /// Names or globs, as the server knows its tools.
+    pub struct ToolFilter {
+        /// Default: all.
+        pub include: Vec<String>,
+        pub exclude: Vec<String>,
+    }
+
+    pub struct Plugins {
+        pub entries: PluginEntries,
+    }
+
+    pub struct PluginEntries {
+        #[serde(rename = "progressive-context")]
+        pub progressive_context: Option<ProgressiveEntry>,
+    }
+
+    pub struct ProgressiveEntry {
+        /// Default: true.
+        pub enabled: Option<Flag>,
+        pub config: ProgressiveContext,
+    }
+
+    /// Shared files in full on the first turn, and a reminder after it.
+    pub struct ProgressiveContext {
+        /// The folder of the shared files. Default: agents if it exists, else the workspace.
+        pub shared_dir: Option<WorkspacePath>,
+        /// Files in sharedDir, by their ids for workspace_context.
+        pub global_files: IndexMap<String, WorkspacePath>,
+        /// Files in sharedDir/AGENT, or else in the workspace, by their ids.
+        pub agent_files: IndexMap<String, WorkspacePath>,
+        /// The text from the second turn on. Default: the shared files' headings.
+        pub compact_reminder: Option<String>,
+        /// A file in the workspace, used if compactReminder is not set.
+        pub compact_reminder_file: Option<WorkspacePath>,
+        /// Text for the first turn of agents that have injectRoutingIndex.
+        pub context_routing_index: Option<String>,
+        /// A file in the workspace, used if contextRoutingIndex is not set.
+        pub context_routing_index_file: Option<WorkspacePath>,
+        /// Settings by agent id. An agent's keys override those of "*".
+        pub agents: IndexMap<String, ProgressiveAgent>,
+        /// Agents for which none of this applies.
+        pub skip_agents: Vec<String>,
+        /// Whether an agent's own copy of a file replaces the workspace's. Default: true.
+        pub bootstrap_dedup: Option<Flag>,
+    }
+
+    pub struct ProgressiveAgent {
+        /// Files in sharedDir to send in full on the first turn.
+        pub first_turn_files: Option<Vec<WorkspacePath>>,
+        /// Default: false.
+        pub inject_routing_index: Option<Flag>,
+        /// Files to keep in the prompt. With this or bootstrapCompact, all others are dropped.
+        pub bootstrap_keep: Option<Vec<WorkspacePath>>,
+        /// Files, each with the stub that replaces it.
+        pub bootstrap_compact: Option<IndexMap<String, String>>,
+    }
+
     pub struct SkillSettings {
         pub load: SkillLoading,
         /// Settings of single skills, by name.
@@ -344,6 +430,24 @@ groups! {
 impl Settings {
     pub fn json_schema() -> Value {
         schemars::schema_for!(Self).to_value()
+    }
+
+    /// `None` if it is not set up, or is switched off.
+    pub fn progressive_context(&self) -> Option<&ProgressiveContext> {
+        let entry = self.plugins.entries.progressive_context.as_ref()?;
+        entry.enabled.is_none_or(|flag| flag.0).then_some(&entry.config)
+    }
+}
+
+impl McpServer {
+    /// Why it cannot be reached, if its settings alone show that.
+    pub(crate) fn problem(&self) -> Option<&'static str> {
+        let is_old = self.transport.as_ref().is_some_and(|it| it.eq_ignore_ascii_case("sse"));
+        match (&self.command, &self.url) {
+            (None, None) => Some("it has neither a command nor a url"),
+            (None, _) if is_old => Some("only stdio and streamable-http are spoken, not sse"),
+            _ => None,
+        }
     }
 }
 

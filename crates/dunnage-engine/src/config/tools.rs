@@ -1,10 +1,13 @@
 //! The tools that a config defines.
 
+use std::path::Path;
+
+use dunnage_core::policy::file_name;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::settings::ToolSettings;
-use super::{Config, ConfigError};
+use super::settings::{McpServer, ToolSettings};
+use super::{Config, ConfigError, Template, alias};
 
 /// A tool of `tools.*`.
 #[derive(Clone, Debug)]
@@ -45,7 +48,9 @@ impl Config {
         }
         parameters.entry("properties").or_insert(Map::new().into());
         let words = tool.command.iter().enumerate();
-        let command: Vec<String> = words.map(|(at, word)| self.command_word(at, word)).collect();
+        let command: Vec<String> = words
+            .map(|(at, word)| self.command_word(&self.folder, at, self.env.fill(word).0))
+            .collect();
         Ok(ConfiguredTool {
             description: tool.description.clone(),
             parameters: parameters.into(),
@@ -53,11 +58,28 @@ impl Config {
         })
     }
 
+    /// The enabled servers, but for `dunnage mcp`: the agent has its tools already, and through it
+    /// a group could reach the owner's memory.
+    pub(crate) fn mcp_servers(&self) -> impl Iterator<Item = (&String, &McpServer)> {
+        self.settings.mcp.servers.iter().filter(|(_, server)| {
+            let is_us = matches!(&server.command, Some(Template::Text(program)) if file_name(program) == alias::OURSELVES);
+            !is_us && server.enabled.is_none_or(|flag| flag.0)
+        })
+    }
+
+    /// A server's program and arguments. Empty for one that has only an address.
+    pub(crate) fn mcp_command(&self, server: &McpServer) -> Result<Vec<String>, ConfigError> {
+        let Some(program) = &server.command else { return Ok(Vec::new()) };
+        let folder = server.cwd.as_ref().map(|folder| self.path(folder)).transpose()?;
+        let folder = folder.as_deref().unwrap_or(&self.folder);
+        let words = [program].into_iter().chain(server.args.iter().map(|word| &word.0)).enumerate();
+        words.map(|(at, word)| Ok(self.command_word(folder, at, self.expand(word)?))).collect()
+    }
+
     /// A bare program is left for PATH to find, and an argument is a path only if it says so.
-    fn command_word(&self, position: usize, word: &str) -> String {
-        let word = self.env.fill(word).0;
+    fn command_word(&self, folder: &Path, position: usize, word: String) -> String {
         let is_path = ["./", "../", "~/"].iter().any(|start| word.starts_with(start))
             || position == 0 && word.contains('/');
-        if is_path { self.env.resolve(&self.folder, &word).display().to_string() } else { word }
+        if is_path { self.env.resolve(folder, &word).display().to_string() } else { word }
     }
 }

@@ -130,11 +130,38 @@ setting_value!(
     "a path inside the workspace, with no '..', '~' or leading '/', such as USER.md",
     |value| {
         let selector = FileSelector::from(value.as_str()?);
-        let inside = |part| matches!(part, Component::Normal(name) if name != "~");
-        let is_inside = Path::new(&selector.file).components().all(inside);
-        (is_inside && !selector.file.is_empty()).then_some(WorkspaceFile(selector))
+        (is_inside(&selector.file) && !selector.file.is_empty()).then_some(WorkspaceFile(selector))
     }
 );
+
+/// A file or folder in the workspace, with `/` between its parts. Empty for the workspace itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkspacePath(pub String);
+
+setting_value!(
+    WorkspacePath,
+    {"type": "string"},
+    "a path inside the workspace, with no '..', '~' or leading '/'",
+    |value| {
+        let written = value.as_str()?.trim().replace('\\', "/");
+        let parts: Vec<&str> = written.split('/').filter(|part| !["", "."].contains(part)).collect();
+        let path = parts.join("/");
+        (is_inside(&path) && !written.starts_with('/')).then_some(WorkspacePath(path))
+    }
+);
+
+fn is_inside(path: &str) -> bool {
+    Path::new(path).components().all(|part| matches!(part, Component::Normal(name) if name != "~"))
+}
+
+/// The value of a variable, header or argument, which people also write as a bare `true`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable(pub Template);
+
+setting_value!(Variable, {"type": ["string", "number", "boolean"]}, "text", |value| match value {
+    Value::Bool(flag) => Some(Variable(Template::Text(flag.to_string()))),
+    _ => Template::deserialize(value).ok().map(Variable),
+});
 
 /// `provider/model` or an alias, which OpenClaw also writes as `{primary: …}`.
 #[derive(Clone, Debug, PartialEq, Eq)]

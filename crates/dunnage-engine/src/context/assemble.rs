@@ -1,13 +1,15 @@
-//! Adds to a draft what Dunnage itself supplies: the Agent Profile's prompt, the workspace, and the
-//! agent's tools.
+//! Adds to a draft what Dunnage itself supplies: the Agent Profile's prompt, the workspace,
+//! progressive context, and the agent's tools.
 
-use dunnage_core::draft::{Document, Listing, Piece, Standing};
+use dunnage_core::draft::{Document, Listing, Piece, Standing, Turns};
+use dunnage_core::harness::Harness;
+use dunnage_core::policy::Fate;
 use dunnage_core::report::{Decision, Kind, Outcome};
 
-use super::{Context, Door, ways_back};
+use super::{Caller, Context, Door, ways_back};
 use crate::error::Error;
 use crate::packs::Profile;
-use crate::session::Privacy;
+use crate::progressive::{Closing, Shelf, plan};
 use crate::tools;
 use crate::workspace::Workspace;
 
@@ -15,48 +17,114 @@ const READER: &str = "read_file";
 const WRITER: &str = "write_file";
 
 impl Context {
-    pub(super) fn assemble(&mut self, profile: &Profile) -> Result<(), Error> {
+    pub(super) async fn assemble(&mut self, profile: &Profile) -> Result<(), Error> {
         if self.caller.door == Door::Agent {
-            self.draft.request.tools = tools::definitions(self.engine.config());
+            self.add_tools().await;
             self.draft.request.reply_limit = self.alias.policy.max_tokens;
-            if self.memory().is_some_and(|memory| memory.exists()) {
-                self.draft.request.tools.push(ways_back::memory_search());
-            }
         }
-        self.draft.ways_back = ways_back::for_door(self.caller.door, &self.draft.request);
         if let Some(prompt) = &profile.system_prompt {
             self.draft.add(prompt.value.clone());
         }
-        if let Some(home) = self.home.clone() {
-            self.add_files(&home.workspace)?;
-            if profile.system_prompt.is_none() {
-                self.add_instructions();
+        let shelf = self.open_shelf()?;
+        if let Some(shelf) = &shelf {
+            self.alias.policy.bootstrap = shelf.policy().bootstrap.clone();
+            self.prefer_own_copies(shelf)?;
+            if self.home.is_some() {
+                self.add_files(shelf)?;
+                if profile.system_prompt.is_none() {
+                    self.add_instructions();
+                }
+                self.add_skills(shelf.workspace());
             }
-            self.add_skills(&home.workspace);
+            self.add_closing(shelf)?;
+        }
+        self.shelf = shelf;
+        self.draft.ways_back = self.ways_back();
+        Ok(())
+    }
+
+    async fn add_tools(&mut self) {
+        let (config, allowed) = (self.engine.config(), &self.alias.policy.tools.value);
+        let mut tools = tools::definitions(config);
+        if self.memory().is_some_and(|memory| memory.exists()) {
+            tools.push(ways_back::memory_search());
+        }
+        for tool in self.engine.mcp_servers().tools(config, allowed, &mut self.warnings).await {
+            if tools.iter().any(|known| known.name == tool.name) {
+                let name = tool.name;
+                self.warnings.push(format!("An MCP tool is left out: its name, {name}, is taken"));
+            } else {
+                tools.push(tool);
+            }
+        }
+        self.draft.request.tools = tools;
+    }
+
+    /// OpenClaw brings the workspace's files itself, so only progressive context has more to add.
+    fn open_shelf(&self) -> Result<Option<Shelf>, Error> {
+        let Caller { session, privacy, .. } = &self.caller;
+        let is_progressive = self.draft.harness() == Harness::OpenClaw
+            && plan::settings_for(self.engine.config(), session.agent()).is_some();
+        (self.home.is_some() || is_progressive)
+            .then(|| Shelf::open(&self.engine, session.agent(), *privacy, &self.alias.policy))
+            .transpose()
+    }
+
+    /// Replaces the files that a harness sent with the agent's own copies.
+    fn prefer_own_copies(&mut self, shelf: &Shelf) -> Result<(), Error> {
+        let files = self.draft.documents().filter(|it| it.standing == Standing::File);
+        for name in files.map(|file| file.name.clone()).collect::<Vec<_>>() {
+            if let Some(own) = shelf.own_copy(&name)?.filter(|own| shelf.may_see(own)) {
+                // The harness may have sent both.
+                shelf.own_path(&name).inspect(|path| self.draft.remove(path));
+                self.draft.remove(&name);
+                self.draft.add(Document::file(own.name, own.outline));
+            }
         }
         Ok(())
     }
 
-    fn add_files(&mut self, workspace: &Workspace) -> Result<(), Error> {
-        let files = workspace.files(&self.alias.policy)?;
+    fn add_files(&mut self, shelf: &Shelf) -> Result<(), Error> {
+        let files = shelf.prompt_files()?;
         for file in files.found {
-            let is_sent = |piece: &Piece| piece.name().eq_ignore_ascii_case(&file.name);
-            if self.draft.pieces().any(is_sent) {
+            if self.holds(&file.name) {
                 continue;
             }
-            if file.private && self.caller.privacy != Privacy::Private {
-                let withheld = Decision::withheld(
-                    Kind::File,
-                    file.name,
-                    Outcome::Excluded,
-                    "the session is not private",
-                );
-                self.draft.withheld.push(withheld);
-            } else {
+            if shelf.may_see(&file) {
                 self.draft.add(Document::file(file.name, file.outline));
+            } else {
+                self.draft.withheld.push(file.withheld());
             }
         }
-        for name in files.missing {
+        self.report_missing(files.missing, shelf.workspace());
+        Ok(())
+    }
+
+    fn add_closing(&mut self, shelf: &Shelf) -> Result<(), Error> {
+        let Closing { documents, missing, withheld } = shelf.closing()?;
+        // Decided for all turns at once, so that the tools stay as they are when the reminder comes.
+        self.draft.has_references =
+            documents.iter().any(|it| it.turns == Turns::Later) || !shelf.ids().is_empty();
+        for document in documents {
+            if document.standing == Standing::File && self.holds(&document.name) {
+                if self.alias.policy.bootstrap.fate(&document.name) == Fate::Keep {
+                    continue;
+                }
+                self.draft.remove(&document.name);
+            }
+            self.draft.add(document);
+        }
+        self.draft.withheld.extend(withheld);
+        self.report_missing(missing, shelf.workspace());
+        Ok(())
+    }
+
+    fn holds(&self, name: &str) -> bool {
+        self.draft.pieces().any(|piece| piece.name().eq_ignore_ascii_case(name))
+    }
+
+    fn report_missing(&mut self, names: Vec<String>, workspace: &Workspace) {
+        for name in names {
             let folder = workspace.root().join("");
             self.warnings.push(format!(
                 "Workspace file '{name}' not found in {} (WORKSPACE_FILE_NOT_FOUND)",
@@ -69,7 +137,6 @@ impl Context {
                 "not found",
             ));
         }
-        Ok(())
     }
 
     /// They speak only of tools that the model has.

@@ -22,10 +22,12 @@ use dunnage_core::request::Request;
 use ledger::Ledger;
 pub(crate) use ledger::Outage;
 pub(crate) use ways_back::LOADER;
+pub use ways_back::{LONGEST_ANSWER, memory_search};
 
 use crate::config::Alias;
 use crate::engine::{Engine, Home};
 use crate::error::Error;
+use crate::progressive::Shelf;
 use crate::provider::Lesson;
 use crate::session::{Privacy, SessionKey};
 
@@ -63,6 +65,8 @@ pub struct Context {
     draft: Draft,
     /// The workspace, if this request draws on it.
     home: Option<Arc<Home>>,
+    /// The files that the model may read, if the request has any from Dunnage.
+    shelf: Option<Shelf>,
     /// Stands in for the store, where there is no scope.
     last_epoch: Option<Epoch>,
     /// The same request, once its provider has taught something.
@@ -105,11 +109,12 @@ impl Context {
             engine: engine.clone(),
             alias,
             warnings: Vec::new(),
+            shelf: None,
             last_epoch: None,
             successor: OnceLock::new(),
             caller,
         };
-        context.assemble(&profile)?;
+        context.assemble(&profile).await?;
         Ok(context)
     }
 

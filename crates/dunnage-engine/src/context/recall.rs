@@ -98,9 +98,13 @@ impl<'a> Recall<'_, 'a> {
             ..Search::new(self.query(), budget.min(most), &count)
         };
 
-        quotes.add(fitted.left_out.recall_sections(&search(quotes.room / 2)));
+        let sections = fitted.left_out.recall_sections(&search(quotes.room / 2));
+        // A MEMORY.md that was cut, or is a stub, is among both the sections and the notes.
+        let quoted = sections.text.clone();
+        quotes.add(sections);
         if let Some(memory) = context.memory() {
-            let found = memory.recall(search(quotes.room)).await;
+            let held = |excerpt: &Excerpt| quoted.contains(excerpt.text.trim()) || held(excerpt);
+            let found = memory.recall(Search { held: &held, ..search(quotes.room) }).await;
             warnings.extend(found.warnings);
             quotes.notes = found
                 .recalled

@@ -3,7 +3,7 @@
 //! The agent has one for each kind of loss. A client of the gateway knows none of them, so there
 //! the model gets a single loader, which the gateway answers itself.
 
-use dunnage_core::draft::{Loss, WayBack};
+use dunnage_core::draft::{Document, Loss, WORKSPACE_CONTEXT, WayBack};
 use dunnage_core::fit::{Wishes, handle, transcript_line};
 use dunnage_core::rank::{Notes, Recalled, Search};
 use dunnage_core::request::{Call, Request, Tool, ToolChoice, ToolResult};
@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 
 use super::recall::Quotes;
 use super::{Context, Door, Prepared};
+use crate::progressive::Lookup;
+use crate::tools::result_of;
 
 pub(crate) const LOADER: &str = "load_context";
 const LOAD_TOOLS: &str = "load_tools";
@@ -18,7 +20,7 @@ const HISTORY_SEARCH: &str = "history_search";
 const MEMORY_SEARCH: &str = "memory_search";
 
 /// The most tokens in one answer, however large the window.
-const LONGEST_ANSWER: usize = 4_000;
+pub const LONGEST_ANSWER: usize = 4_000;
 const NOTHING: &str = "Nothing matches.";
 
 fn tool(name: &str, description: &str) -> Tool {
@@ -29,32 +31,8 @@ fn tool(name: &str, description: &str) -> Tool {
     )
 }
 
-pub(super) fn memory_search() -> Tool {
+pub fn memory_search() -> Tool {
     tool(MEMORY_SEARCH, "Search your notes from earlier days.")
-}
-
-pub(super) fn for_door(door: Door, request: &Request) -> Vec<WayBack> {
-    let way = |name, description, reaches| WayBack { tool: tool(name, description), reaches };
-    match door {
-        Door::Agent => vec![
-            way(
-                LOAD_TOOLS,
-                "Load tools or skills that were left out, by name or by purpose.",
-                &[Loss::Tools, Loss::Skills],
-            ),
-            way(
-                HISTORY_SEARCH,
-                "Find earlier messages that were left out, by words or by a handle such as m12.",
-                &[Loss::History],
-            ),
-        ],
-        Door::Gateway if may_offer_loader(request) => vec![way(
-            LOADER,
-            "Load what was left out to fit: a tool, skill, section or earlier message. Give its name, or what you need.",
-            &[Loss::Tools, Loss::Skills, Loss::Sections, Loss::History],
-        )],
-        Door::Gateway => Vec::new(),
-    }
 }
 
 /// A hidden round would break a forced tool, a forced format, a second choice, or a history that the provider keeps.
@@ -66,6 +44,45 @@ fn may_offer_loader(request: &Request) -> bool {
 }
 
 impl Context {
+    /// Where two reach the same kind of loss, the model is pointed to the first.
+    pub(super) fn ways_back(&self) -> Vec<WayBack> {
+        let way = |name, description, reaches| WayBack { tool: tool(name, description), reaches };
+        let request = &self.draft.request;
+        let shelf = (self.shelf.as_ref())
+            .filter(|_| self.alias.policy.tools.value.allows(WORKSPACE_CONTEXT));
+        let reader = shelf.and_then(|shelf| match self.caller.door {
+            Door::Agent => Some(shelf.tool()),
+            Door::Gateway => request.tools.iter().find(|it| it.name == WORKSPACE_CONTEXT).cloned(),
+        });
+        let mut ways =
+            Vec::from_iter(reader.map(|tool| WayBack { tool, reaches: &[Loss::Sections] }));
+        match self.caller.door {
+            Door::Agent => ways.extend([
+                way(
+                    LOAD_TOOLS,
+                    "Load tools or skills that were left out, by name or by purpose.",
+                    &[Loss::Tools, Loss::Skills],
+                ),
+                way(
+                    HISTORY_SEARCH,
+                    "Find earlier messages that were left out, by words or by a handle such as m12.",
+                    &[Loss::History],
+                ),
+            ]),
+            Door::Gateway if may_offer_loader(request) => {
+                const LOSSES: &[Loss] = &[Loss::Sections, Loss::Tools, Loss::Skills, Loss::History];
+                let unreached = &LOSSES[ways.len()..];
+                ways.push(way(
+                    LOADER,
+                    "Load what was left out to fit: a tool, skill, section or earlier message. Give its name, or what you need.",
+                    unreached,
+                ))
+            }
+            Door::Gateway => {}
+        }
+        ways
+    }
+
     /// Answers the agent's call, if it is to one of these tools and the request offered it.
     /// What it loads goes into `wishes`, for the next request.
     pub(crate) async fn answer(
@@ -78,6 +95,13 @@ impl Context {
         prepared.request().tools.iter().find(|tool| tool.name == call.name && !is_configured)?;
         let (query, room) = (query_of(call), prepared.fitting.pin_room().min(LONGEST_ANSWER));
         let text = match call.name.as_str() {
+            WORKSPACE_CONTEXT => {
+                let arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
+                let lookup = Lookup::from_arguments(&arguments);
+                let text =
+                    self.shelf.as_ref()?.look_up(&lookup, &self.drafted(), &self.counter, room);
+                return Some(result_of(call, text));
+            }
             LOAD_TOOLS => self.load(&query, prepared, wishes),
             HISTORY_SEARCH => self.search_history(&query, prepared, room).text,
             MEMORY_SEARCH => {
@@ -105,6 +129,8 @@ impl Context {
             let left_out = &prepared.fitted.left_out;
             if let Some((name, text)) = left_out.section_named(&query) {
                 quotes.add_text(name, self.counter.clip(text, quotes.room));
+            } else if let Some((id, text)) = self.file_named(&query, quotes.room) {
+                quotes.add_text(id, self.counter.clip(&text, quotes.room));
             } else if !left_out.names(&query) {
                 quotes.add(self.search_history(
                     &query,
@@ -115,6 +141,18 @@ impl Context {
             }
         }
         Wishes { pin: quotes.into_pin(), ..wishes }
+    }
+
+    /// What `workspace_context` would say, if the query begins with a file's id or name.
+    fn file_named(&self, query: &str, room: usize) -> Option<(String, String)> {
+        let (lookup, drafted) = (Lookup::from_query(query), self.drafted());
+        let shelf = self.shelf.as_ref().filter(|shelf| shelf.knows(&lookup.id, &drafted))?;
+        let text = shelf.look_up(&lookup, &drafted, &self.counter, room);
+        Some((lookup.id, text.unwrap_or_else(|error| error.to_string())))
+    }
+
+    fn drafted(&self) -> Vec<&Document> {
+        self.draft.documents().collect()
     }
 
     /// Says what the query brings: tools that the next request will offer, and skills by their entries.
@@ -162,13 +200,7 @@ impl Context {
 
     fn page(&self, position: usize, text: &str, number: usize, room: usize) -> Recalled {
         const FOOTER_TOKENS: usize = 24;
-        let tokens = room.saturating_sub(FOOTER_TOKENS).max(FOOTER_TOKENS);
-        let (mut page, mut rest) = ("", text);
-        for _ in 0..number.min(text.len()) {
-            // No token is this long, so the start is enough to fill a page.
-            let start = &rest[..rest.floor_char_boundary(tokens * 8)];
-            (page, rest) = rest.split_at(self.counter.clip(start, tokens).len());
-        }
+        let (page, rest) = self.counter.page(text, number, room.saturating_sub(FOOTER_TOKENS));
         let handle = handle(position);
         let footer = if rest.is_empty() {
             String::new()

@@ -95,7 +95,8 @@ fn workspaces(config: &Config) -> impl Iterator<Item = PathBuf> {
 fn programs(config: &Config) -> Vec<PathBuf> {
     let search: Vec<_> = env::split_paths(config.env().get("PATH").unwrap_or_default()).collect();
     let mut programs = Vec::new();
-    for command in config.tools.values().filter_map(|tool| tool.command.as_ref()) {
+    let servers = config.mcp_servers().filter_map(|(_, server)| config.mcp_command(server).ok());
+    for command in config.tools.values().filter_map(|tool| tool.command.clone()).chain(servers) {
         let in_scripts = command.iter().flat_map(|word| word.split(|c| " \t\n'\";=".contains(c)));
         programs.extend(command.iter().map(String::as_str).chain(in_scripts).map(PathBuf::from));
         if let Some(program) = command.first() {

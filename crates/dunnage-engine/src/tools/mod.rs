@@ -9,6 +9,7 @@ mod arguments;
 mod definitions;
 mod files;
 mod layout;
+mod mcp;
 mod paths;
 mod process;
 mod sandbox;
@@ -27,6 +28,7 @@ use files::{ReadFile, WriteFile};
 use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
 pub use layout::scratch_folder;
+pub(crate) use mcp::Servers;
 use shell::Bash;
 use tokio::process::Command;
 use tokio::task::spawn_blocking;
@@ -109,12 +111,7 @@ impl Toolbox {
 
     /// Runs a call if the policy allows its tool. Dropping the future kills what it started.
     pub async fn run(&self, call: &Call) -> ToolResult {
-        match self.dispatch(call).await {
-            Ok(text) => ToolResult::new(&call.id, text),
-            Err(error) => {
-                ToolResult { is_error: true, ..ToolResult::new(&call.id, error.to_string()) }
-            }
-        }
+        result_of(call, self.dispatch(call).await)
     }
 
     async fn dispatch(&self, call: &Call) -> Result<String, ToolError> {
@@ -161,5 +158,12 @@ impl Toolbox {
             finished.stderr.clear();
         }
         finished.report()
+    }
+}
+
+pub(crate) fn result_of(call: &Call, outcome: Result<String, impl ToString>) -> ToolResult {
+    match outcome {
+        Ok(text) => ToolResult::new(&call.id, text),
+        Err(error) => ToolResult { is_error: true, ..ToolResult::new(&call.id, error.to_string()) },
     }
 }

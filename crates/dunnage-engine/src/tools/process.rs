@@ -32,7 +32,7 @@ pub(super) struct Group {
 }
 
 impl Group {
-    fn new() -> io::Result<Self> {
+    pub(super) fn new() -> io::Result<Self> {
         let leader = Command::new("/bin/sh")
             .args(["-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"])
             .env_clear()

@@ -97,8 +97,7 @@ impl Check<'_> {
     fn select<'f>(&mut self, file: &'f File, selector: &FileSelector) -> Option<&'f str> {
         let (wanted, sections) = (selector.section.as_ref()?, file.outline.sections());
         if let Some(found) = file.outline.find(wanted) {
-            let (first, last) = (&sections[found.start], &sections[found.end - 1]);
-            return Some(&file.outline.text()[first.range.start..last.range.end]);
+            return Some(file.outline.text_across(found));
         }
         let hint = match nearest(wanted, sections.iter().map(|section| &*section.heading)) {
             Some(heading) => format!("Did you mean '{}#{heading}'?", file.name),

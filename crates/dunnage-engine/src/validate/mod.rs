@@ -2,6 +2,7 @@
 
 mod files;
 mod packs;
+mod progressive;
 mod prose;
 
 use std::collections::BTreeSet;
@@ -107,6 +108,8 @@ pub fn validate(config: &Config, agent: &str) -> Result<Validation, ConfigError>
     findings.extend(conflicting_profiles(config.aliases()));
     findings.extend(broken_skills(config, &skills));
     findings.extend(packs::check(config, agent)?);
+    findings.extend(progressive::check(config, agent)?);
+    findings.extend(progressive::mcp_servers(config));
     let findings = IndexSet::<Finding>::from_iter(findings).into_iter().collect();
     Ok(Validation { aliases, findings })
 }

@@ -140,7 +140,7 @@ fn list(folder: &Path) -> Result<Vec<Entry>, TextError> {
     }
 }
 
-fn is_memory(inside: &Path) -> bool {
+pub(crate) fn is_memory(inside: &Path) -> bool {
     let first = inside.iter().next().unwrap_or_default();
     first.eq_ignore_ascii_case(MEMORY_FILE) || first.eq_ignore_ascii_case("memory")
 }

@@ -13,7 +13,9 @@ use std::sync::Arc;
 
 use dunnage_core::outline::Outline;
 use dunnage_core::policy::{FileSelector, Policy};
+use dunnage_core::report::{Decision, Kind, Outcome};
 use locate::Locator;
+pub(crate) use locate::is_memory;
 use skills::SkillIndex;
 pub use skills::{Skills, SkipReason, SkippedSkill};
 
@@ -53,6 +55,13 @@ pub struct File {
     pub private: bool,
 }
 
+impl File {
+    /// The report's account of a private file in a session that is not.
+    pub(crate) fn withheld(self) -> Decision {
+        Decision::withheld(Kind::File, self.name, Outcome::Excluded, "the session is not private")
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum WorkspaceError {
     #[error(
@@ -88,11 +97,21 @@ impl Workspace {
     }
 
     pub fn files(&self, policy: &Policy) -> Result<Files, WorkspaceError> {
+        self.files_by(policy, &[], |name| self.file(name))
+    }
+
+    /// With `more` files if they exist, and with `open` to say which file a name stands for.
+    pub(crate) fn files_by(
+        &self,
+        policy: &Policy,
+        more: &[String],
+        open: impl Fn(&str) -> Result<Option<File>, WorkspaceError>,
+    ) -> Result<Files, WorkspaceError> {
         let listed = policy.files.as_ref().map(|files| files.value.as_slice());
         let is_listed = |name: &str| listed.unwrap_or_default().iter().any(|file| file.names(name));
         let mut files = Files::default();
-        for name in candidates(listed.unwrap_or_default()) {
-            match self.file(name) {
+        for name in candidates(listed.unwrap_or_default(), more) {
+            match open(name) {
                 Ok(Some(file)) => files.found.push(file),
                 Ok(None) if is_listed(name) => files.missing.push(name.to_owned()),
                 Err(error) if listed.is_none() || is_listed(name) => return Err(error),
@@ -114,17 +133,22 @@ impl Workspace {
         Ok(Some(File { name: name.to_owned(), path: found.path, outline, private: found.private }))
     }
 
+    /// Whether [`Self::file`] would find it. This reads nothing.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        matches!(self.locator.find(name), Ok(Some(_)))
+    }
+
     /// A skill that is broken, or whose needs are not met, is set aside without harming the rest.
     pub fn skills(&self) -> Arc<Skills> {
         self.skills.current(&self.locator)
     }
 }
 
-fn candidates(listed: &[FileSelector]) -> Vec<&str> {
+fn candidates<'a>(listed: &'a [FileSelector], more: &'a [String]) -> Vec<&'a str> {
     let mut names = DEFAULT_FILES.to_vec();
-    for selector in listed {
-        if !names.iter().any(|name| selector.names(name)) {
-            names.push(&selector.file);
+    for file in listed.iter().map(|selector| &selector.file).chain(more) {
+        if !names.iter().any(|name| name.to_lowercase() == file.to_lowercase()) {
+            names.push(file);
         }
     }
     names

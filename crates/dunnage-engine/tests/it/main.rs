@@ -5,6 +5,7 @@ mod config;
 mod home;
 mod memory;
 mod shared_configs;
+mod shelf;
 mod store;
 mod tokenizer_files;
 mod tools;

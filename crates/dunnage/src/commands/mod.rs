@@ -4,6 +4,7 @@ pub(crate) mod chat;
 pub(crate) mod config;
 pub(crate) mod init;
 pub(crate) mod inspect;
+pub(crate) mod mcp;
 pub(crate) mod memory;
 pub(crate) mod model;
 pub(crate) mod probe;
@@ -25,6 +26,7 @@ pub(crate) fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
         Command::Serve(args) => serve::run(&global, args),
         Command::Profile(command) => profile::run(&global, command),
         Command::Probe(args) => on_one_thread(probe::run(&global, args)),
+        Command::Mcp(args) => on_one_thread(mcp::run(&global, args)),
         Command::Sessions(command) => on_one_thread(sessions::run(&global, command)),
         Command::Memory(command) => on_one_thread(memory::run(&global, command)),
     }

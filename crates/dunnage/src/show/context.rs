@@ -90,6 +90,7 @@ fn file_lines(report: &Report, file: &Decision, loaded: &str) -> Vec<String> {
         Outcome::Omitted => {
             format!("  ✗ {name} (TRUNCATED {reason}: none of {})", tokens(*tokens_before))
         }
+        Outcome::Deferred => format!("  ✗ {name} (deferred: {reason})"),
         Outcome::Missing => format!("  ✗ {name} (not found)"),
         Outcome::Excluded if reason.ends_with("workspaceFiles") => format!("  ✗ {name} (excluded)"),
         Outcome::Excluded => format!("  ✗ {name} (excluded: {reason})"),

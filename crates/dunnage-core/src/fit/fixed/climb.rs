@@ -6,7 +6,7 @@
 use super::order::{Tier, Wants};
 use super::render::{self, Ways};
 use super::{Fixed, Interest, Rung, Subject, terse};
-use crate::draft::Loss;
+use crate::draft::{Loss, WayBack};
 use crate::fit::epoch::Choices;
 
 #[derive(Clone, Copy)]
@@ -21,8 +21,11 @@ const WAYS_BACK_SHARE: usize = 6;
 impl Fixed<'_> {
     /// The most that fits in `allowance` tokens, or what cannot shrink if that is more.
     pub(in crate::fit) fn choose(&self, allowance: usize, interest: &Interest) -> Choices {
-        let ways_back: usize = self.ways_back().map(|way| self.counter.tool(&way.tool)).sum();
-        let no_ways_back = ways_back > allowance / WAYS_BACK_SHARE;
+        let cost = |way: &WayBack| self.counter.tool(&way.tool);
+        let ways_back: usize = self.ways_back().map(cost).sum();
+        // A reader of sections comes along with the others, and never costs the model those.
+        let others = self.ways_back().filter(|way| way.reaches != [Loss::Sections]);
+        let no_ways_back = others.map(cost).sum::<usize>() > allowance / WAYS_BACK_SHARE;
         let order = self.order(interest);
         let mut room = allowance.saturating_sub(if no_ways_back { 0 } else { ways_back });
         loop {

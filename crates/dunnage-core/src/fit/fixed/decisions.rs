@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::climb::Unit;
 use super::render::{NO_TOOLS, Rendered, rules};
 use super::{Fixed, Rung, Subject};
-use crate::draft::{Document, Piece, Standing};
+use crate::draft::{Document, Piece};
 use crate::report::{Decision, Kind, Outcome, Text};
 use crate::request::Tool;
 
@@ -133,15 +133,15 @@ impl Fixed<'_> {
             sent: original.as_ref().map(|_| outline.clone()),
         };
         let items = self.groups[group].items.clone();
-        let unlisted = self
-            .policy
-            .files
-            .as_ref()
-            .is_some_and(|files| !files.value.iter().any(|file| file.names(&document.name)));
-        if let Some(reason) =
-            self.unlisted().filter(|_| unlisted && document.standing == Standing::File)
-        {
+        if let Some(reason) = self.file_refusal(document) {
             return vec![whole(Outcome::Excluded, reason.into(), 0)];
+        }
+        let text = || self.group_text(group, &rendered.rungs, &rendered.ways);
+        if let Some(reason) = self.deferral(document) {
+            let stub = text();
+            let tokens = stub.as_deref().map_or(0, |stub| self.counter.text(stub));
+            let deferred = whole(Outcome::Deferred, reason.into(), tokens);
+            return vec![Decision { sent: stub.map(Text::plain), ..deferred }];
         }
         if rendered.rungs[items.clone()].iter().all(|&rung| rung == Rung::Whole) {
             let about_tools =
@@ -159,7 +159,7 @@ impl Fixed<'_> {
         }
 
         let sections: Vec<Decision> = sections.collect();
-        let text = self.group_text(group, &rendered.rungs, &rendered.ways);
+        let text = text();
         let tokens = text.as_deref().map_or(0, |text| self.counter.text(text));
         let summary = match (sections.iter().find(|section| section.outcome.is_cut()), &text) {
             (Some(cut), Some(_)) => whole(Outcome::Truncated, cut.reason.clone(), tokens),

@@ -2,18 +2,21 @@
 
 use std::sync::{Arc, LazyLock};
 
+use indexmap::IndexMap;
 use quick_cache::sync::Cache;
 
 use super::{Fixed, Rendered, Subject};
-use crate::draft::{Document, Entry};
+use crate::draft::{Document, Entry, Turns};
 use crate::outline::Section;
-use crate::rank::{Index, Notes, Recalled, Search, describe_tool};
+use crate::rank::{Excerpt, Index, Notes, Recalled, Search, describe_tool};
 use crate::report::Kind;
 use crate::request::Tool;
 
 /// How many tools, and how many skills, a query in words brings.
 const MATCHING_TOOLS: usize = 5;
 const MATCHING_SKILLS: usize = 2;
+/// How many sections of shared rules one message brings.
+const MOST_SECTIONS: usize = 3;
 
 /// Never holds anything that the profile excludes.
 #[derive(Clone, Debug, Default)]
@@ -99,7 +102,43 @@ impl<'a> LeftOut<'a> {
             INDEXED.insert(texts, notes.clone());
             notes
         });
-        notes.recall(search)
+        let is_for_rules = self.sections.iter().any(|(document, _)| document.turns == Turns::First);
+        let recalled = notes.recall(&Search { is_for_rules, ..*search });
+        if is_for_rules { self.in_whole_sections(recalled.excerpts, search) } else { recalled }
+    }
+
+    /// A rule's conditions and exceptions are in the lines around it, so the best sections are
+    /// quoted whole where there is room.
+    fn in_whole_sections(&self, excerpts: Vec<Excerpt>, search: &Search) -> Recalled {
+        let mut by_section = IndexMap::<_, Vec<Excerpt>>::new();
+        for excerpt in excerpts {
+            by_section
+                .entry((excerpt.source.clone(), self.around(&excerpt)))
+                .or_default()
+                .push(excerpt);
+        }
+        let mut recalled = Recalled::default();
+        for ((source, section), excerpts) in by_section.into_iter().take(MOST_SECTIONS) {
+            let whole = section.map(|text| format!("[{source}]\n{}\n", text.trim()));
+            let lines: String = excerpts.iter().flat_map(|it| [it.text.as_str(), "\n"]).collect();
+            let lines = format!("[{source} > {}]\n{lines}", excerpts[0].heading);
+            let mut texts = whole.into_iter().chain([lines]).map(|it| recalled.text.clone() + &it);
+            if let Some(text) = texts.find(|text| (search.count)(text) <= search.budget) {
+                (recalled.tokens, recalled.text) = ((search.count)(&text), text);
+                recalled.excerpts.extend(excerpts);
+            }
+        }
+        recalled
+    }
+
+    /// The text of the section that an excerpt is from. Its range counts only what was cut of its document.
+    fn around(&self, excerpt: &Excerpt) -> Option<&'a str> {
+        let cut = self.sections.iter().filter(|(document, _)| document.name == excerpt.source);
+        let mut end = 0;
+        cut.map(|(document, section)| document.outline.text_of(section)).find(|text| {
+            end += text.len();
+            end > excerpt.range.start
+        })
     }
 }
 

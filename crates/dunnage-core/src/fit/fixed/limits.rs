@@ -2,11 +2,11 @@
 
 use super::climb::Unit;
 use super::{Fixed, Interest};
-use crate::draft::{Piece, Standing};
+use crate::draft::{Piece, Standing, Turns};
 
 impl Fixed<'_> {
     pub(super) fn apply_file_limits(&mut self) {
-        let is_file = |piece: Option<&Piece>| matches!(piece, Some(Piece::Document(file)) if file.standing == Standing::File);
+        let is_file = |piece: Option<&Piece>| matches!(piece, Some(Piece::Document(file)) if file.standing == Standing::File && file.turns == Turns::All);
         let files: Vec<usize> =
             (0..self.groups.len()).filter(|&group| is_file(self.groups[group].piece)).collect();
         let limits = self.policy.file_limits;

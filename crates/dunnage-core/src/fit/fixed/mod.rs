@@ -10,6 +10,7 @@ mod left_out;
 mod limits;
 mod order;
 mod profile;
+mod progressive;
 mod relevance;
 mod render;
 mod terse;
@@ -26,7 +27,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::epoch::Choices;
 use crate::count::Counter;
-use crate::draft::{Document, Draft, Entry, Piece};
+use crate::draft::{Document, Draft, Entry, Piece, Turns};
 use crate::outline::Section;
 use crate::policy::Policy;
 use crate::report::Kind;
@@ -94,6 +95,7 @@ pub(super) struct Fixed<'a> {
     /// In prompt order, then the tools.
     groups: Vec<Group<'a>>,
     items: Vec<Item<'a>>,
+    pub(super) is_first_turn: bool,
     pub(super) warnings: Vec<String>,
 }
 
@@ -105,9 +107,11 @@ impl<'a> Fixed<'a> {
             counter,
             groups: Vec::new(),
             items: Vec::new(),
+            is_first_turn: progressive::is_first_turn(draft, counter),
             warnings: Vec::new(),
         };
         let mut pieces: Vec<&Piece> = draft.pieces().collect();
+        pieces.retain(|piece| piece.turns() != Turns::Later || !fixed.is_first_turn);
         pieces.sort_by_key(|piece| piece.place());
         for piece in pieces {
             match piece {
@@ -131,6 +135,7 @@ impl<'a> Fixed<'a> {
         }
         fixed.add(None, draft.request.tools.iter().map(Subject::Tool));
         fixed.apply_profile();
+        fixed.defer();
         fixed.apply_file_limits();
         fixed
     }

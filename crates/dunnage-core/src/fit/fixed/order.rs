@@ -134,7 +134,7 @@ impl<'a> Fixed<'a> {
 
     /// Every document's first section, then every second one, and so on: people put what matters at the top.
     fn sections(&self, test: &dyn Fn(&Document, &Section) -> bool) -> Vec<usize> {
-        let passes = |&item: &usize| matches!(self.items[item].subject, Subject::Section(document, section) if test(document, section));
+        let passes = |&item: &usize| matches!(self.items[item].subject, Subject::Section(document, section) if self.deferral(document).is_none() && test(document, section));
         let mut sections: Vec<usize> = self.allowed(0..self.items.len()).filter(passes).collect();
         sections.sort_by_key(|&item| item - self.groups[self.items[item].group].items.start);
         sections

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Fixed, Rung, Subject};
 use crate::draft::{Document, Piece, Standing};
-use crate::policy::{Selection, Setting};
+use crate::policy::{Fate, Selection, Setting};
 use crate::report::Kind;
 
 impl Fixed<'_> {
@@ -36,7 +36,13 @@ impl Fixed<'_> {
             if let Some(Piece::Document(file)) = self.groups[group].piece
                 && file.standing == Standing::File
             {
-                self.select_sections(file, self.groups[group].items.start);
+                let items = self.groups[group].items.clone();
+                match self.file_refusal(file) {
+                    Some(reason) => {
+                        items.for_each(|item| self.exclude(item, reason.clone().into()))
+                    }
+                    None => self.select_sections(file, items.start),
+                }
             }
         }
     }
@@ -59,8 +65,17 @@ impl Fixed<'_> {
         }
     }
 
+    /// Why none of a file is allowed. Both the profile and progressive context must let it in.
+    pub(super) fn file_refusal(&self, file: &Document) -> Option<String> {
+        let mut listed = self.policy.files.iter().flat_map(|files| &files.value);
+        let is_listed = file.standing != Standing::File || listed.any(|it| it.names(&file.name));
+        let dropped = || "not in progressive-context.bootstrapKeep".to_owned();
+        (self.unlisted().filter(|_| !is_listed))
+            .or_else(|| (self.fate(file) == Fate::Drop).then(dropped))
+    }
+
     /// The reason for a file or section that the profile does not list, if it has a list.
-    pub(super) fn unlisted(&self) -> Option<String> {
+    fn unlisted(&self) -> Option<String> {
         self.policy.files.as_ref().map(|files| format!("not in {}.workspaceFiles", files.source))
     }
 

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
+use super::progressive::pointing_at;
 use super::{Fixed, Rung, Subject, terse};
 use crate::count::MESSAGE_FRAME;
-use crate::draft::{Document, Loss, Piece, Place, Standing, WayBack};
+use crate::draft::{Document, Loss, Piece, Place, Standing, Turns, WayBack};
 use crate::fit::epoch::Choices;
 use crate::harness::Harness;
 use crate::outline::Section;
+use crate::policy::file_name;
 use crate::report::Kind;
 use crate::request::{SystemBlock, Tool};
 
@@ -70,6 +72,7 @@ impl<'a> Fixed<'a> {
     pub(in crate::fit) fn render(&self, choices: &Choices, other_losses: &[Loss]) -> Rendered<'a> {
         let rungs = self.rungs(choices);
         let mut losses = other_losses.to_vec();
+        losses.extend(self.draft.has_references.then_some(Loss::Sections));
         losses.extend(
             self.hidden(0..self.items.len(), &rungs)
                 .filter_map(|item| self.items[item].subject.loss()),
@@ -130,13 +133,17 @@ impl<'a> Fixed<'a> {
     }
 
     fn system(&self, rungs: &[Rung], ways: &Ways, says_no_tools: bool) -> Vec<SystemBlock> {
-        let (mut stable, mut changing) = (Vec::new(), Vec::new());
+        let (mut stable, mut closing, mut changing) = (Vec::new(), Vec::new(), Vec::new());
         for (group, piece) in self.groups.iter().map(|group| group.piece).enumerate() {
-            let is_changing = piece.is_some_and(|piece| piece.place() == Place::Changing);
-            if is_changing { &mut changing } else { &mut stable }
-                .extend(self.group_text(group, rungs, ways));
+            let texts = match piece.map(Piece::place) {
+                Some(Place::Closing) => &mut closing,
+                Some(Place::Changing) => &mut changing,
+                _ => &mut stable,
+            };
+            texts.extend(self.group_text(group, rungs, ways));
         }
         stable.extend(says_no_tools.then(|| NO_TOOLS.to_owned()));
+        stable.append(&mut closing);
 
         // A client that keeps its changing part in a block of its own does so to cache the rest.
         let sent = &self.draft.request.system;
@@ -170,8 +177,14 @@ impl<'a> Fixed<'a> {
         let (named, unnamed): (Vec<usize>, Vec<usize>) =
             self.hidden(items, rungs).partition(|&item| rungs[item] > Rung::Out);
         let names: Vec<&str> = named.iter().map(|&item| self.items[item].subject.name()).collect();
+        if let Some(Piece::Document(document)) = self.groups[group].piece
+            && document.turns != Turns::All
+            && document.standing != Standing::File
+        {
+            body = pointing_at(ways.to(Loss::Sections), &body);
+        }
         if body.trim().is_empty() && names.is_empty() {
-            return None;
+            return self.stub(group, ways);
         }
         let (opening, closing) = self.frame(group);
         let is_framed = !body.is_empty()
@@ -185,7 +198,9 @@ impl<'a> Fixed<'a> {
     pub(super) fn frame(&self, group: usize) -> (Cow<'a, str>, &'a str) {
         match self.groups[group].piece {
             Some(Piece::Document(file)) if file.standing == Standing::File => {
-                (format!("## {}\n", file.name).into(), "")
+                let name =
+                    if file.turns == Turns::All { &file.name } else { file_name(&file.name) };
+                (format!("## {name}\n").into(), "")
             }
             Some(Piece::Listing(listing)) => (listing.opening.as_str().into(), &listing.closing),
             _ => ("".into(), ""),

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 
+use super::Search;
 use super::query::{Query, Term, TermSet};
 use super::score::Hit;
 use crate::rank::index::highest;
@@ -13,6 +14,8 @@ use crate::rank::index::highest;
 const RELEVANT: f32 = 0.47;
 /// The same for a message about its writer, which the notes are more likely to bear on.
 const RELEVANT_IF_PERSONAL: f32 = 0.4;
+/// The same when the notes are rules.
+const RELEVANT_AS_RULE: f32 = 0.3;
 /// The same for a message that names someone whose conversations the notes record.
 const RELEVANT_OF_SPEAKER: f32 = 0.2;
 /// Someone is a speaker if this many of the hits are lines of theirs.
@@ -55,16 +58,17 @@ pub(super) struct Choice<'a> {
 pub(super) fn choose<'a>(
     hits: Vec<Hit<'a>>,
     query: &Query,
-    explicit: bool,
+    search: &Search,
     is_new: impl FnMut(&Hit) -> bool,
 ) -> Vec<Choice<'a>> {
     if hits.is_empty() {
         return Vec::new();
     }
-    let judge = Judge::new(query, &hits);
+    let judge = Judge::new(query, &hits, search);
     let mut judged: Vec<(Hit, f32)> = hits.iter().map(|hit| (*hit, judge.coverage(hit))).collect();
     // Talk seldom uses the words that it is later asked about in, so there coverage sifts nothing.
     let (relevant, least_coverage) = match (judge.speakers, query.is_personal) {
+        (0, _) if search.is_for_rules => (RELEVANT_AS_RULE, LEAST_COVERAGE),
         (0, false) => (RELEVANT, LEAST_COVERAGE),
         (0, true) => (RELEVANT_IF_PERSONAL, LEAST_COVERAGE),
         _ => (RELEVANT_OF_SPEAKER, 0.0),
@@ -82,7 +86,7 @@ pub(super) fn choose<'a>(
     // An update is as relevant as what it overrules, even if the request holds that already.
     let wanted = judged.iter().filter(|&&(_, coverage)| coverage >= relevant).map(|(hit, _)| hit);
     let wanted_updates = updates.iter().filter(|_| coverage_of_best >= relevant);
-    if !explicit && !wanted.chain(wanted_updates).any(is_new) {
+    if !search.explicit && !wanted.chain(wanted_updates).any(is_new) {
         return Vec::new();
     }
     let updates = updates.into_iter().map(|hit| Choice { hit, is_update: true });
@@ -97,7 +101,7 @@ struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    fn new(query: &'a Query, hits: &[Hit]) -> Self {
+    fn new(query: &'a Query, hits: &[Hit], search: &Search) -> Self {
         let speakers = query.terms_that(|term| {
             let turns = hits
                 .iter()
@@ -111,6 +115,7 @@ impl<'a> Judge<'a> {
             match (is_known, term.is_variant) {
                 (true, _) => term.specificity(),
                 (false, true) => 0.0,
+                (false, false) if search.is_for_rules && term.straddles_words() => 0.0,
                 (false, false) => term.specificity() * UNHEARD_OF,
             }
         };

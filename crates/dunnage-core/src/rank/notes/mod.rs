@@ -45,6 +45,8 @@ pub struct Search<'a> {
     /// Someone asked for this search, so give the closest there is. Otherwise the query is just
     /// a message, and gets nothing unless something is relevant to it.
     pub explicit: bool,
+    /// The notes are rules that the model was once given, so a miss costs more than a needless quote.
+    pub is_for_rules: bool,
 }
 
 /// A unit of a note, word for word.
@@ -71,7 +73,15 @@ pub struct Recalled {
 impl<'a> Search<'a> {
     /// Recall for a message, in a request that holds none of the notes.
     pub fn new(query: &'a str, budget: usize, count: &'a (dyn Fn(&str) -> usize + Sync)) -> Self {
-        Self { query, budget, count, held: &|_| false, today: None, explicit: false }
+        Self {
+            query,
+            budget,
+            count,
+            held: &|_| false,
+            today: None,
+            explicit: false,
+            is_for_rules: false,
+        }
     }
 
     /// True if no note could match, as for "thanks": there is no need to load any.
@@ -83,7 +93,7 @@ impl<'a> Search<'a> {
         let Some(query) = self.parse() else { return Recalled::default() };
         let hits = score::best(sources, &query);
         let mut reader = pack::Reader::new(sources);
-        let wanted = judge::choose(hits, &query, self.explicit, |hit| {
+        let wanted = judge::choose(hits, &query, self, |hit| {
             reader.excerpt(hit.source, hit.unit).is_some_and(|excerpt| !(self.held)(&excerpt))
         });
         pack::pack(&wanted, &mut reader, self)

@@ -125,6 +125,12 @@ impl Term {
             || self.script() == Some(Script::Hiragana)
     }
 
+    /// Whether it is a pair of Chinese characters that only happen to be neighbours. A tokenizer's
+    /// vocabulary lists the pairs that are words.
+    pub(super) fn straddles_words(&self) -> bool {
+        self.script() == Some(Script::Han) && bpe_openai::o200k_base().count(self.word.as_str()) > 1
+    }
+
     /// How much the word says of a message's subject: 0 for nothing, 1 for a rare word.
     ///
     /// A few pages of notes cannot tell: in them "type" is as rare as "penicillin". A tokenizer's

@@ -21,6 +21,7 @@ const OUTCOMES = {
   named: "name only",
   digested: "in the digest",
   omitted: "left out",
+  deferred: "held back",
   missing: "not found",
 };
 

@@ -1,0 +1,5 @@
+//! MCP in both directions.
+
+mod client;
+mod real_peers;
+mod server;
