@@ -1,6 +1,7 @@
 //! The one engine behind every door.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dunnage_core::count::{Counter, OpenModel};
@@ -20,7 +21,11 @@ const OPEN_AGENTS: usize = 64;
 
 /// A config, and all that is loaded for it. Everything loads on first use, and clones share it.
 #[derive(Clone)]
-pub struct Engine(Arc<Shared>);
+pub struct Engine(
+    Arc<Shared>,
+    /// The workspace that a harness has named, in place of the config's.
+    Option<Arc<Path>>,
+);
 
 struct Shared {
     config: Arc<Config>,
@@ -30,7 +35,7 @@ struct Shared {
     servers: Servers,
     embedder: Option<Embedder>,
     counters: Arc<Mutex<HashMap<TokenizerSpec, Counter>>>,
-    agents: quick_cache::sync::Cache<String, Arc<Home>>,
+    agents: quick_cache::sync::Cache<(String, Option<Arc<Path>>), Arc<Home>>,
 }
 
 /// What belongs to one agent.
@@ -54,16 +59,28 @@ impl Engine {
         counters: Arc<Mutex<HashMap<TokenizerSpec, Counter>>>,
     ) -> Result<Self, Error> {
         let config = Arc::new(config);
-        Ok(Self(Arc::new(Shared {
-            store: Store::open(&config)?,
-            outage: Outage::default(),
-            lessons: Lessons::default(),
-            servers: Servers::new(&config),
-            embedder: Embedder::from_config(&config),
-            agents: quick_cache::sync::Cache::new(OPEN_AGENTS),
-            counters,
-            config,
-        })))
+        Ok(Self(
+            Arc::new(Shared {
+                store: Store::open(&config)?,
+                outage: Outage::default(),
+                lessons: Lessons::default(),
+                servers: Servers::new(&config),
+                embedder: Embedder::from_config(&config),
+                agents: quick_cache::sync::Cache::new(OPEN_AGENTS),
+                counters,
+                config,
+            }),
+            None,
+        ))
+    }
+
+    /// This engine, for a harness of the owner's that has said where its agent's workspace is.
+    pub fn in_workspace(&self, root: PathBuf) -> Self {
+        Self(self.0.clone(), Some(root.into()))
+    }
+
+    pub(crate) fn harness_workspace(&self) -> Option<&Path> {
+        self.1.as_deref()
     }
 
     pub fn config(&self) -> &Config {
@@ -106,8 +123,11 @@ impl Engine {
     }
 
     pub(crate) fn home(&self, agent: &str) -> Result<Arc<Home>, Error> {
-        self.0.agents.get_or_insert_with(agent, || {
-            let workspace = Workspace::open(self.config(), agent)?;
+        self.0.agents.get_or_insert_with(&(agent.to_owned(), self.1.clone()), || {
+            let workspace = match self.harness_workspace() {
+                Some(root) => Workspace::at(self.config(), agent, root.to_owned()),
+                None => Workspace::open(self.config(), agent)?,
+            };
             let memory =
                 Memory::new(workspace.root(), &self.config().data_dir(), self.0.embedder.clone());
             Ok(Arc::new(Home { workspace, memory }))

@@ -24,6 +24,7 @@ pub mod context;
 mod engine;
 mod error;
 pub mod exchange;
+pub mod hooks;
 pub mod hub;
 pub mod memory;
 mod owner_only;

@@ -43,6 +43,9 @@ pub(crate) enum Command {
     Probe(commands::probe::ProbeArgs),
     /// Serve the workspace to an MCP client, on standard input and output
     Mcp(commands::mcp::McpArgs),
+    /// Connect a harness to Dunnage
+    #[command(subcommand)]
+    Connect(crate::connect::Command),
     /// List, read, search, move and delete stored conversations
     #[command(subcommand)]
     Sessions(commands::sessions::Command),

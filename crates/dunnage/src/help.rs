@@ -22,6 +22,7 @@ dunnage serve --observe
 dunnage mcp --session main
 dunnage probe research
 dunnage connect openclaw
+dunnage connect openclaw --undo
 dunnage profile validate ./profiles/small
 dunnage profile install ./profiles/small
 dunnage profile list

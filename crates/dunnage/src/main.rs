@@ -3,6 +3,7 @@
 
 mod cli;
 mod commands;
+mod connect;
 mod gateway;
 mod help;
 mod inspector;

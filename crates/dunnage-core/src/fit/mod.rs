@@ -15,8 +15,8 @@ mod plan;
 use budget::Budget;
 pub use epoch::{Epoch, Pin, Summary};
 pub use error::{FitError, Overflow};
-pub use fixed::LeftOut;
 use fixed::{Fixed, Rendered};
+pub use fixed::{LeftOut, pointing_at};
 use history::{History, Sent};
 pub use history::{handle, transcript_line};
 

@@ -36,6 +36,16 @@ impl Harness {
         }
     }
 
+    /// Whether the harness would have sent this workspace file itself, had it wanted to.
+    pub fn brings(self, file: &str) -> bool {
+        self == Self::OpenClaw && openclaw::FILES.iter().any(|it| it.eq_ignore_ascii_case(file))
+    }
+
+    /// Whether this is a file's text with the harness's own mark of a cut in it.
+    pub fn has_cut(self, file: &str) -> bool {
+        self == Self::OpenClaw && openclaw::CUT_MARKS.iter().any(|mark| file.contains(mark))
+    }
+
     /// Whether a call to this tool names another tool in its arguments.
     pub fn is_dispatcher(self, tool: &str) -> bool {
         self == Self::OpenClaw && tool == openclaw::DISPATCHER

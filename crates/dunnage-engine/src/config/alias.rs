@@ -14,7 +14,7 @@ use super::{Config, catalogue};
 use crate::packs::{ModelIdentity, SizeClass};
 
 /// The provider under which OpenClaw reaches our own gateway.
-pub(super) const OURSELVES: &str = "dunnage";
+pub const OURSELVES: &str = "dunnage";
 
 const CATALOGUE: &str = "catalogue";
 
@@ -132,7 +132,9 @@ impl Config {
 
     pub(super) fn primary_model(&self) -> Option<String> {
         let primary = self.settings.agents.defaults.model.as_ref()?.0.as_ref()?;
-        Some(self.env.fill(primary).0)
+        let primary = self.env.fill(primary).0;
+        // An alias that exists for being the primary model outlives being chosen through us.
+        Some(primary.strip_prefix(&format!("{OURSELVES}/")).unwrap_or(&primary).to_owned())
     }
 
     fn resolve_each(

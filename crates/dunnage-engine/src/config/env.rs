@@ -32,6 +32,12 @@ impl Env {
         self.get("HOME").map(Path::new)
     }
 
+    /// OpenClaw's folder, which is Dunnage's too.
+    pub fn home(&self) -> Option<PathBuf> {
+        let named = self.get("OPENCLAW_STATE_DIR").map(|dir| self.resolve(Path::new(""), dir));
+        std::path::absolute(named.or_else(|| Some(self.user_home()?.join(".openclaw")))?).ok()
+    }
+
     pub(super) fn add_dotenv(&mut self, file: &Path, text: &str) -> Result<(), ConfigError> {
         for entry in dotenvy::from_read_iter(text.as_bytes()) {
             let (name, value) = entry.map_err(|error| {

@@ -22,7 +22,7 @@ mod values;
 use std::fmt;
 use std::path::{self, Path, PathBuf};
 
-pub use alias::{Alias, TokenizerSpec};
+pub use alias::{Alias, OURSELVES, TokenizerSpec};
 use document::{Document, Watched};
 pub use env::Env;
 pub use error::{ConfigError, Mistake, Place, nearest};
@@ -76,10 +76,7 @@ impl Config {
         let absolute = |path: &PathBuf| path::absolute(path).unwrap_or_else(|_| path.clone());
         let file = sources.config.as_ref().map(absolute);
         let beside_file = file.as_deref().and_then(Path::parent).map(Path::to_owned);
-        let home = (env.get("OPENCLAW_STATE_DIR").map(|dir| env.resolve(Path::new(""), dir)))
-            .or_else(|| Some(env.user_home()?.join(".openclaw")))
-            .or(beside_file.clone());
-        let home = absolute(&home.ok_or(ConfigError::NoHome)?);
+        let home = env.home().or(beside_file.clone()).ok_or(ConfigError::NoHome)?;
         let folder = beside_file.unwrap_or_else(|| home.clone());
 
         let mut watched = Watched::default();
@@ -149,7 +146,7 @@ impl Config {
     }
 
     fn find(&self, name: &str) -> Result<&Alias, ConfigError> {
-        let own_name = name.strip_prefix(&format!("{}/", alias::OURSELVES)).unwrap_or(name);
+        let own_name = name.strip_prefix(&format!("{}/", OURSELVES)).unwrap_or(name);
         if let Some(alias) = self.aliases.iter().find(|alias| alias.name == own_name) {
             return Ok(alias);
         }
@@ -259,7 +256,7 @@ impl Config {
     }
 
     /// The whole of openclaw.json, which a skill's `requires.config` asks about.
-    pub(crate) fn openclaw(&self) -> &Value {
+    pub fn openclaw(&self) -> &Value {
         self.layers.openclaw.as_ref().map_or(&Value::Null, |document| &document.value)
     }
 }

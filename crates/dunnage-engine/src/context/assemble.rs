@@ -28,8 +28,12 @@ impl Context {
         let shelf = self.open_shelf()?;
         if let Some(shelf) = &shelf {
             self.alias.policy.bootstrap = shelf.policy().bootstrap.clone();
+            let has_plugin = self.engine.harness_workspace().is_some() && self.home.is_some();
+            if has_plugin {
+                self.complete_files(shelf)?;
+            }
             self.prefer_own_copies(shelf)?;
-            if self.home.is_some() {
+            if self.home.is_some() && !has_plugin {
                 self.add_files(shelf)?;
                 if profile.system_prompt.is_none() {
                     self.add_instructions();
@@ -68,6 +72,27 @@ impl Context {
         (self.home.is_some() || is_progressive)
             .then(|| Shelf::open(&self.engine, session.agent(), *privacy, &self.alias.policy))
             .transpose()
+    }
+
+    /// Makes whole the files that OpenClaw cut, and adds those that the settings ask for.
+    fn complete_files(&mut self, shelf: &Shelf) -> Result<(), Error> {
+        let cut = self.draft.documents().filter(|it| {
+            it.standing == Standing::File && self.draft.harness().has_cut(it.outline.text())
+        });
+        for name in cut.map(|file| file.name.clone()).collect::<Vec<_>>() {
+            // If it cannot be read, what OpenClaw sent of it is still good.
+            let whole = shelf.workspace().file(&name).ok().flatten();
+            if let Some(whole) = whole.filter(|file| shelf.may_see(file)) {
+                self.draft.remove(&name);
+                self.draft.add(Document::file(name, whole.outline));
+            }
+        }
+        for file in shelf.asked_for()? {
+            if !self.holds(&file.name) {
+                self.draft.add(Document::file(file.name, file.outline));
+            }
+        }
+        Ok(())
     }
 
     /// Replaces the files that a harness sent with the agent's own copies.

@@ -16,6 +16,7 @@ use bytes::Bytes;
 use dunnage_core::count::Counter;
 use dunnage_core::draft::Draft;
 use dunnage_core::fit::{Epoch, Fitted, Fitting, Wishes};
+use dunnage_core::harness::Harness;
 use dunnage_core::policy::Policy;
 use dunnage_core::report::Report;
 use dunnage_core::request::Request;
@@ -101,11 +102,14 @@ impl Context {
         let mut alias = engine.informed(alias);
         let profile = engine.config().agent_profile(&alias, caller.session.agent())?;
         profile.apply(&mut alias, &request);
-        let uses_workspace = caller.door == Door::Agent || alias.inject_workspace;
+        let draft = Draft::new(request, &alias.policy);
+        let has_plugin =
+            engine.harness_workspace().is_some() && draft.harness() == Harness::OpenClaw;
+        let uses_workspace = caller.door == Door::Agent || alias.inject_workspace || has_plugin;
         let mut context = Self {
             home: uses_workspace.then(|| engine.home(caller.session.agent())).transpose()?,
             counter: engine.counter(&alias.tokenizer).await?,
-            draft: Draft::new(request, &alias.policy),
+            draft,
             engine: engine.clone(),
             alias,
             warnings: Vec::new(),

@@ -11,6 +11,7 @@ pub(crate) mod plan;
 use std::sync::Arc;
 
 pub use closing::Closing;
+use dunnage_core::harness::Harness;
 use dunnage_core::outline::Outline;
 use dunnage_core::policy::{Policy, file_name};
 pub use lookup::{Lookup, LookupError};
@@ -75,6 +76,23 @@ impl Shelf {
         Ok(files)
     }
 
+    /// The files that a profile lists or `bootstrapKeep` keeps, and that OpenClaw does not know of.
+    /// One that it knows and left out, as for a subagent, it left out on purpose.
+    pub(crate) fn asked_for(&self) -> Result<Vec<File>, WorkspaceError> {
+        let keep = &self.plan.bootstrap.keep;
+        if self.policy.files.is_none() && keep.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut files = self.prompt_files()?.found;
+        files.retain(|file| {
+            let is_kept = keep.iter().any(|name| name.eq_ignore_ascii_case(&file.name));
+            (is_kept || self.policy.files.is_some())
+                && !Harness::OpenClaw.brings(&file.name)
+                && self.visible(file).is_some()
+        });
+        Ok(files)
+    }
+
     /// Where the agent's own copy of a file would be, and win.
     pub fn own_path(&self, name: &str) -> Option<String> {
         self.plan.own_path(name).filter(|_| self.plan.dedup)
@@ -117,7 +135,7 @@ impl Shelf {
     }
 
     /// As much of a file as the profile allows.
-    fn permitted(&self, name: &str, outline: &Arc<Outline>) -> Option<Arc<Outline>> {
+    pub(crate) fn permitted(&self, name: &str, outline: &Arc<Outline>) -> Option<Arc<Outline>> {
         let Some(listed) = &self.policy.files else { return Some(outline.clone()) };
         let mut text = String::new();
         for selector in listed.value.iter().filter(|selector| selector.names(name)) {

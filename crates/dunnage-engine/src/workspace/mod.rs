@@ -79,12 +79,15 @@ pub enum WorkspaceError {
 impl Workspace {
     /// Reads nothing yet. A folder that does not exist is an empty workspace.
     pub fn open(config: &Config, agent: &str) -> Result<Self, ConfigError> {
-        let root = config.workspace_dir(agent)?;
-        Ok(Self {
+        Ok(Self::at(config, agent, config.workspace_dir(agent)?))
+    }
+
+    pub(crate) fn at(config: &Config, agent: &str, root: PathBuf) -> Self {
+        Self {
             skills: SkillIndex::new(config, agent, &root),
             locator: Locator::new(config, root),
             outlines: FileCache::default(),
-        })
+        }
     }
 
     pub fn root(&self) -> &Path {

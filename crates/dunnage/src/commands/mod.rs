@@ -27,6 +27,7 @@ pub(crate) fn run(Cli { global, command }: Cli) -> anyhow::Result<()> {
         Command::Profile(command) => profile::run(&global, command),
         Command::Probe(args) => on_one_thread(probe::run(&global, args)),
         Command::Mcp(args) => on_one_thread(mcp::run(&global, args)),
+        Command::Connect(command) => crate::connect::run(&global, command),
         Command::Sessions(command) => on_one_thread(sessions::run(&global, command)),
         Command::Memory(command) => on_one_thread(memory::run(&global, command)),
     }

@@ -8,6 +8,7 @@ use anyhow::Context as _;
 use axum::serve::ListenerExt;
 use clap::Args;
 use dunnage_engine::config::Config;
+use rustix::process::{Signal, getpid, kill_process};
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -30,6 +31,9 @@ pub(crate) struct ServeArgs {
     /// Pass requests on unchanged, and report what would have been done
     #[arg(long)]
     observe: bool,
+    /// Stop when standard input ends, as it does when the program that holds it has gone
+    #[arg(long)]
+    until_input_ends: bool,
 }
 
 pub(crate) fn run(global: &Global, args: ServeArgs) -> anyhow::Result<()> {
@@ -44,12 +48,15 @@ pub(crate) fn run(global: &Global, args: ServeArgs) -> anyhow::Result<()> {
         .init();
 
     let runtime = tokio::runtime::Runtime::new()?;
+    if args.until_input_ends {
+        std::thread::spawn(stop_after_input);
+    }
     let outcome = runtime.block_on(serve(gateway, address, global));
     runtime.shutdown_background();
     outcome
 }
 
-fn address(asked: Option<String>, config: &Config) -> anyhow::Result<SocketAddr> {
+pub(crate) fn address(asked: Option<String>, config: &Config) -> anyhow::Result<SocketAddr> {
     let written = match (asked, &config.settings.gateway.listen) {
         (Some(asked), _) => asked,
         (None, Some(configured)) => config.expand(configured)?,
@@ -97,6 +104,13 @@ async fn serve(gateway: Arc<Gateway>, address: SocketAddr, global: &Global) -> a
         () = told_to_stop() => {}
     }
     Ok(())
+}
+
+fn stop_after_input() {
+    drop(std::io::copy(&mut std::io::stdin(), &mut std::io::sink()));
+    if let Err(error) = kill_process(getpid(), Signal::TERM) {
+        tracing::warn!("cannot stop: {error}");
+    }
 }
 
 async fn keep_expiring(gateway: Arc<Gateway>) {

@@ -25,6 +25,7 @@ use super::rejection::{Rejection, dialect_of};
 
 const SESSION: &str = "x-dunnage-session";
 const AGENT: &str = "x-dunnage-agent";
+const WORKSPACE: &str = "x-dunnage-workspace";
 
 /// Stands for a key. Digests are all of one length, so comparing them reveals no key's length.
 type KeyDigest = [u8; 32];
@@ -39,10 +40,10 @@ pub(super) struct Keys {
 pub(super) struct Identity {
     /// `None` for anyone at a gateway that asks for no key.
     key: Option<KeyDigest>,
-    is_owner: bool,
+    pub(super) is_owner: bool,
     pub(super) session: SessionKey,
     is_session_named: bool,
-    privacy: Privacy,
+    pub(super) privacy: Privacy,
 }
 
 /// A client that has been let in. As an extractor, it guards a route.
@@ -117,7 +118,11 @@ impl Client {
         };
         let identity =
             Identity { key, is_owner, session, is_session_named: named.is_some(), privacy };
-        Ok(Self { engine: loaded.engine.clone(), identity })
+        let engine = match text(WORKSPACE).filter(|_| is_owner) {
+            Some(root) => loaded.engine.in_workspace(root.into_owned().into()),
+            None => loaded.engine.clone(),
+        };
+        Ok(Self { engine, identity })
     }
 }
 

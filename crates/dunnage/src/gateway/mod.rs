@@ -10,6 +10,7 @@ mod live;
 mod metrics;
 mod observe;
 mod page;
+mod plugin;
 mod rejection;
 mod reply;
 mod reports;
@@ -60,6 +61,7 @@ impl Gateway {
             .route("/v1/messages/count_tokens", post(count::handle))
             .route("/v1/models", get(status::models))
             .route("/v1/models/{*alias}", get(status::model))
+            .route("/openclaw/{topic}", post(plugin::handle))
             .route("/healthz", get(status::health))
             .route("/metrics", get(metrics::handle))
             .route("/", get(page::show))

@@ -71,6 +71,13 @@ impl Reports {
         ring.newest_first.iter().filter(|kept| viewer.may_see(&kept.author)).cloned().collect()
     }
 
+    pub(super) fn latest_of(&self, author: &Identity) -> Option<Arc<Report>> {
+        let ring = self.ring();
+        let kept =
+            ring.newest_first.iter().find(|kept| kept.author.shares_session(author) == Some(true));
+        kept.map(|kept| kept.report.clone())
+    }
+
     fn ring(&self) -> MutexGuard<'_, Ring> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -4,6 +4,7 @@
 mod agent_profiles;
 mod config_mistakes;
 mod config_validate;
+mod connect;
 mod conversations;
 mod docs;
 mod gateway;
@@ -18,6 +19,7 @@ mod progressive;
 mod provider;
 mod real_chromium;
 mod real_llama;
+mod real_recipes;
 mod relevance;
 mod sessions;
 mod support;

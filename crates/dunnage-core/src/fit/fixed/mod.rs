@@ -21,6 +21,7 @@ use std::ops::Range;
 
 pub use left_out::LeftOut;
 pub(super) use order::Interest;
+pub use progressive::pointing_at;
 pub(super) use render::Rendered;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;

@@ -56,7 +56,7 @@ impl<'a> Fixed<'a> {
 }
 
 /// `text` as it is true for a model that reaches files with `tool`, or with none.
-pub(super) fn pointing_at(tool: Option<&str>, text: &str) -> String {
+pub fn pointing_at(tool: Option<&str>, text: &str) -> String {
     let without_pointers = |line: &str| {
         if !line.contains(WORKSPACE_CONTEXT) {
             return Some(line.to_owned());

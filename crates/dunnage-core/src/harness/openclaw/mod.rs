@@ -18,6 +18,10 @@ pub(super) const DISPATCHER: &str = "tool_call";
 const DISPATCHERS: &[&str] = &[DISPATCHER, "tool_search", "tool_describe"];
 
 pub(super) const REPLIES_BY_MESSAGE: &str = "visible reply MUST use `message(action=send)`";
+pub(super) const CUT_MARKS: [&str; 2] = ["[...truncated, read ", "[…truncated "];
+/// The files that OpenClaw puts in a prompt, where it thinks that they belong.
+pub(super) const FILES: [&str; 6] =
+    ["AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md", "MEMORY.md"];
 const INTERNAL_CONTEXT: &str = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>";
 const RUNTIME_LINE: &str = "Runtime: agent=";
 

@@ -26,7 +26,7 @@ fn minimal() -> Value {
     })
 }
 
-fn full() -> Value {
+pub(crate) fn full() -> Value {
     json!({
         "sharedDir": "agents",
         "globalFiles": {
@@ -58,27 +58,31 @@ fn full() -> Value {
     })
 }
 
-fn entry(settings: Value) -> Value {
+pub(crate) fn entry(settings: Value) -> Value {
     json!({"entries": {"progressive-context": {"enabled": true, "config": settings}}})
 }
 
-/// Each file but GLOBAL.md holds its own path in braces, as `{agents/BUSINESS}`.
 fn home(provider: &Provider, alias: &str, settings: Value) -> Home {
     let home = Home::new()
         .config(&config(provider, CHAT, &[("m", alias)]))
-        .file("openclaw.json", json!({"plugins": entry(settings)}).to_string())
-        .file("workspace/agents/GLOBAL.md", GLOBAL)
-        .file(
-            "workspace/COMPACT-REMINDER.md",
-            "Keep to the rules. Ask workspace_context for them.",
-        );
+        .file("openclaw.json", json!({"plugins": entry(settings)}).to_string());
+    write_workspace(&home);
+    home
+}
+
+/// Each file but GLOBAL.md holds its own path in braces, as `{agents/BUSINESS}`.
+pub(crate) fn write_workspace(home: &Home) {
+    home.write("workspace/agents/GLOBAL.md", GLOBAL);
+    home.write(
+        "workspace/COMPACT-REMINDER.md",
+        "Keep to the rules. Ask workspace_context for them.",
+    );
     let names = "SOUL IDENTITY AGENTS USER TOOLS SKILLS MEMORY HEARTBEAT BOOTSTRAP CONTEXT-ROUTING \
         agents/GLOBAL-REF agents/SHARED-TOOLS agents/BUSINESS agents/PERSONAL agents/researcher/SOUL \
         agents/researcher/MEMORY";
     for name in names.split_whitespace() {
         home.write(&format!("workspace/{name}.md"), format!("{{{name}}}\n"));
     }
-    home
 }
 
 /// The files whose text is in the prompt, in order.
