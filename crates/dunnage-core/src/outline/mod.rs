@@ -16,6 +16,9 @@ use crate::memo::fingerprint;
 /// A section that holds this comment, and the sections under it, are cut last.
 const KEEP_MARK: &str = "dunnage:keep";
 
+/// Markdown also ends a line at a carriage return, which a client's prompt may hold alone.
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
+
 /// A section longer than this is too coarse to keep or lose whole, and is divided.
 const LONGEST_SECTION: usize = 8_000;
 /// The size in bytes that a divided section's parts aim for.
@@ -201,15 +204,14 @@ impl Blocks {
 }
 
 fn line_start(text: &str, offset: usize) -> usize {
-    text[..offset].rfind('\n').map_or(0, |newline| newline + 1)
+    text[..offset].rfind(LINE_ENDS).map_or(0, |newline| newline + 1)
 }
 
 /// The offset after the newline that ends the line of the byte before `offset`.
 fn line_end(text: &str, offset: usize) -> usize {
-    if text[..offset].ends_with('\n') {
-        return offset;
-    }
-    text[offset..].find('\n').map_or(text.len(), |newline| offset + newline + 1)
+    let last = text.floor_char_boundary(offset.saturating_sub(1));
+    let end = text[last..].find(LINE_ENDS).map_or(text.len(), |newline| last + newline + 1);
+    end + usize::from(text[..end].ends_with('\r') && text[end..].starts_with('\n'))
 }
 
 impl Section {

@@ -107,3 +107,13 @@ fn sentences_end_at_stops_but_not_inside_names() {
     let found: Vec<_> = sentences(text).into_iter().map(|span| text[span].trim()).collect();
     assert_eq!(found, ["See a.md, e.g. this.", "\"Done?\"", "Yes!", "好。", "行"]);
 }
+
+#[test]
+fn any_line_end_gives_the_same_sections_and_rules() {
+    for end in ["\n", "\r\n", "\r"] {
+        let text = "# A\nNever pay.\n# B\nTea.\n".replace('\n', end);
+        let outline = Outline::parse(text.as_str());
+        assert_eq!(outline.text_of(&outline.sections[1]), format!("# B{end}Tea.{end}"));
+        assert_eq!(text[outline.sections[0].rules[0].clone()], format!("Never pay.{end}"));
+    }
+}
