@@ -16,6 +16,7 @@ impl Fixed<'_> {
         self.limit(&files, limits.chars_total, "bootstrapTotalMaxChars");
     }
 
+    /// `groups` are in order.
     fn limit(&mut self, groups: &[usize], chars: usize, setting: &str) {
         let items = || groups.iter().flat_map(|&group| self.groups[group].items.clone());
         if items().map(|item| self.cost(item, self.items[item].ceiling, Unit::Chars)).sum::<usize>()
@@ -25,7 +26,7 @@ impl Fixed<'_> {
         }
         let mut order = self.order(&Interest::default());
         for wants in order.iter_mut().flatten() {
-            wants.retain(|&(item, _)| groups.contains(&self.items[item].group));
+            wants.retain(|&(item, _)| groups.binary_search(&self.items[item].group).is_ok());
         }
         let rungs = self.climb(&order, chars, Unit::Chars);
         for position in items().collect::<Vec<_>>() {

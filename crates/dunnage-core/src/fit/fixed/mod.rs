@@ -160,7 +160,8 @@ impl<'a> Fixed<'a> {
 
     /// The tools with schemas that the model may use.
     pub(super) fn allowed_tools(&self) -> impl Iterator<Item = &'a Tool> {
-        self.allowed(0..self.items.len()).filter_map(|item| match self.items[item].subject {
+        let tools = self.groups.last().map(|tools| tools.items.clone()).unwrap_or_default();
+        self.allowed(tools).filter_map(|item| match self.items[item].subject {
             Subject::Tool(tool) => Some(tool),
             _ => None,
         })

@@ -73,8 +73,9 @@ impl<'a> Fixed<'a> {
         let identity = sections(&|document, section| {
             document.is_identity() || (document.standing == Plain && section.range.start == 0)
         });
+        let of_identity: HashSet<usize> = identity.iter().copied().collect();
         let identity_rules: Vec<usize> =
-            rules.iter().copied().filter(|item| identity.contains(item)).collect();
+            rules.iter().copied().filter(|item| of_identity.contains(item)).collect();
         let about_user = sections(&|document, _| document.name.eq_ignore_ascii_case("USER.md"));
         let mut seen = HashSet::new();
         let first_of_each: Vec<usize> =

@@ -3,7 +3,7 @@
 //! The prompt is not Markdown to be parsed: files are pasted in unescaped, with headings and open
 //! code fences of their own. So it is read line by line, by the marks that OpenClaw itself writes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::DISPATCHERS;
@@ -29,8 +29,13 @@ pub(crate) fn split(prompt: &str, tools: &Selection) -> Option<Vec<Piece>> {
     let (own, files) = stable.split_once(FILES_START).unwrap_or((stable, ""));
     let workspace = own.lines().find_map(|line| line.strip_prefix("Working directory: "));
 
-    let mut prompt =
-        Prompt { pieces: Vec::new(), tools, known_tools: HashSet::new(), may_dispatch: false };
+    let mut prompt = Prompt {
+        pieces: Vec::new(),
+        tools,
+        known_tools: HashSet::new(),
+        may_dispatch: false,
+        name_uses: HashMap::new(),
+    };
     prompt.add_sections("Added context", before, Place::Instructions);
     prompt.add_sections(OPENING, own, Place::Instructions);
     prompt.add_files(files, workspace);
@@ -44,6 +49,7 @@ struct Prompt<'a> {
     /// The tools that the Tooling section lists. It comes first, so later sections can rely on it.
     known_tools: HashSet<String>,
     may_dispatch: bool,
+    name_uses: HashMap<String, usize>,
 }
 
 impl Prompt<'_> {
@@ -107,7 +113,8 @@ impl Prompt<'_> {
             deferred.lines().filter_map(listed_tool).any(|tool| self.tools.allows(tool));
 
         self.add_instructions(TOOL_LIST, listed, Place::Instructions);
-        let mut listing = listing("Deferred tools", Kind::Tool, Place::Instructions, DISPATCHERS);
+        let mut listing =
+            listing(&self.unused("Deferred tools"), Kind::Tool, Place::Instructions, DISPATCHERS);
         for line in deferred.split_inclusive('\n') {
             match listed_tool(line) {
                 Some(name) => listing.entries.push(Entry {
@@ -133,7 +140,7 @@ impl Prompt<'_> {
     fn add_skills(&mut self, text: &str) {
         let (opening, rest) = text.split_once(SKILLS_START).unwrap_or((text, ""));
         let (skills, closing) = rest.rsplit_once(SKILLS_END).unwrap_or((rest, ""));
-        let mut listing = listing("Skills", Kind::Skill, Place::Skills, &[]);
+        let mut listing = listing(&self.unused("Skills"), Kind::Skill, Place::Skills, &[]);
         listing.opening =
             format!("{}{SKILLS_START}\n", self.without_excluded_tools(opening, Standing::Useful));
         listing.closing = format!("{SKILLS_END}{closing}");
@@ -150,11 +157,10 @@ impl Prompt<'_> {
     fn add_files(&mut self, text: &str, workspace: Option<&str>) {
         let mut preface = String::new();
         let mut files: Vec<(String, String)> = Vec::new();
+        let mut seen = HashSet::new();
         for line in text.split_inclusive('\n') {
             // A heading that names a file again is only text in a later one.
-            match file_name(line, workspace)
-                .filter(|name| files.iter().all(|(seen, _)| seen != name))
-            {
+            match file_name(line, workspace).filter(|name| seen.insert(name.clone())) {
                 Some(name) => files.push((name, String::new())),
                 None => files.last_mut().map_or(&mut preface, |(_, text)| text).push_str(line),
             }
@@ -197,13 +203,11 @@ impl Prompt<'_> {
             .collect()
     }
 
-    fn unused(&self, name: &str) -> String {
-        let taken = self
-            .pieces
-            .iter()
-            .filter(|piece| piece.name().split(" #").next() == Some(name))
-            .count();
-        if taken == 0 { name.to_owned() } else { format!("{name} #{}", taken + 1) }
+    fn unused(&mut self, name: &str) -> String {
+        let stem = name.split(" #").next().unwrap_or(name);
+        let uses = self.name_uses.entry(stem.to_owned()).or_default();
+        *uses += 1;
+        if *uses == 1 { name.to_owned() } else { format!("{name} #{uses}") }
     }
 }
 
