@@ -53,14 +53,34 @@ fn yaml_options() -> serde_saphyr::Options {
     serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
-        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH },
+        // The other limits bound what aliases can make, so one anchor may serve any number of them.
+        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, enforce_alias_anchor_ratio: false },
+    }
+}
+
+fn too_deep() -> String {
+    format!("nested more than {MAX_DEPTH} levels deep")
+}
+
+fn limit_passed(error: &serde_saphyr::Error) -> Option<String> {
+    use serde_saphyr::Error::{AliasError, AliasReplayLimitExceeded, Budget};
+    use serde_saphyr::budget::BudgetBreach::Depth;
+    match error {
+        AliasError { error, .. } => limit_passed(error),
+        Budget { breach: Depth { .. }, .. } => Some(too_deep()),
+        Budget { .. } | AliasReplayLimitExceeded { .. } => {
+            Some("it expands past a million values, 50,000 aliases or 64 MiB".to_owned())
+        }
+        _ => None,
     }
 }
 
 impl SyntaxError {
     fn from_yaml(error: &serde_saphyr::Error) -> Self {
         let line = error.location().map_or(1, |location| location.line() as usize);
-        Self::new(line, &error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
+        let message = limit_passed(error)
+            .unwrap_or_else(|| error.render_with_formatter(&serde_saphyr::UserMessageFormatter));
+        Self::new(line, &message)
     }
 
     fn from_json5(error: &json5::Error) -> Self {
@@ -94,8 +114,7 @@ struct Levels(usize);
 
 impl Levels {
     fn below<E: de::Error>(self) -> Result<Self, E> {
-        let too_deep = || E::custom(format!("nested more than {MAX_DEPTH} levels deep"));
-        self.0.checked_sub(1).map(Self).ok_or_else(too_deep)
+        self.0.checked_sub(1).map(Self).ok_or_else(|| E::custom(too_deep()))
     }
 }
 
