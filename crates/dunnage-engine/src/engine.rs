@@ -30,9 +30,9 @@ pub struct Engine(
 struct Shared {
     config: Arc<Config>,
     store: Store,
-    outage: Outage,
     lessons: Lessons,
     servers: Servers,
+    outage: Arc<Outage>,
     embedder: Option<Embedder>,
     counters: Arc<Mutex<HashMap<TokenizerSpec, Counter>>>,
     agents: quick_cache::sync::Cache<(String, Option<Arc<Path>>), Arc<Home>>,
@@ -46,23 +46,27 @@ pub(crate) struct Home {
 
 impl Engine {
     pub fn new(config: Config) -> Result<Self, Error> {
-        Self::with_counters(config, Arc::default())
+        Self::following(None, config)
     }
 
-    /// An engine for an edited config, which keeps the tokenizers and counts of this one.
+    /// An engine for an edited config, which keeps the tokenizers and counts of this one and, if
+    /// the store is the same, its connections and any outage.
     pub fn reconfigured(&self, config: Config) -> Result<Self, Error> {
-        Self::with_counters(config, self.0.counters.clone())
+        Self::following(Some(&self.0), config)
     }
 
-    fn with_counters(
-        config: Config,
-        counters: Arc<Mutex<HashMap<TokenizerSpec, Counter>>>,
-    ) -> Result<Self, Error> {
+    fn following(last: Option<&Shared>, config: Config) -> Result<Self, Error> {
+        let named = Store::open(&config)?;
+        let (store, outage) = match last.filter(|last| last.store.is_same_as(&named)) {
+            Some(last) => (last.store.clone(), last.outage.clone()),
+            None => (named, Arc::default()),
+        };
+        let counters = last.map(|last| last.counters.clone()).unwrap_or_default();
         let config = Arc::new(config);
         Ok(Self(
             Arc::new(Shared {
-                store: Store::open(&config)?,
-                outage: Outage::default(),
+                store,
+                outage,
                 lessons: Lessons::default(),
                 servers: Servers::new(&config),
                 embedder: Embedder::from_config(&config),

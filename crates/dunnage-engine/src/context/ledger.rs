@@ -27,8 +27,13 @@ impl Outage {
     }
 
     fn set(&self, problem: Option<String>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) =
-            problem.map(|problem| (Instant::now(), problem));
+        let mut outage = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match (&*outage, &problem) {
+            (None, Some(problem)) => tracing::warn!(problem, "degraded: fitting without the store"),
+            (Some(_), None) => tracing::info!("the store answers again"),
+            _ => {}
+        }
+        *outage = problem.map(|problem| (Instant::now(), problem));
     }
 }
 

@@ -20,6 +20,7 @@ use crate::secret::Secret;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const LOCK_RETRY: Duration = Duration::from_millis(10);
 
+#[derive(PartialEq)]
 pub(super) enum Backend {
     Sqlite(PathBuf),
     Postgres(Secret),

@@ -47,6 +47,10 @@ impl Store {
         Self { backend: Arc::new(backend), pool: Arc::default() }
     }
 
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.backend == other.backend
+    }
+
     /// Runs `work`, first making the store if there is none. A failure to connect is not
     /// remembered, so a store that comes back is used again.
     async fn write<'a, T, F>(&'a self, work: impl FnOnce(&'a AnyPool) -> F) -> Result<T, StoreError>
