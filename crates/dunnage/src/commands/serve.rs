@@ -15,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
 use crate::cli::Global;
-use crate::gateway::{Gateway, LiveConfig, Role};
+use crate::gateway::{Gateway, LiveConfig, Role, sockets};
 use crate::terminal;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
@@ -89,8 +89,8 @@ async fn serve(gateway: Arc<Gateway>, address: SocketAddr, global: &Global) -> a
     }
 
     tokio::spawn(keep_expiring(gateway.clone()));
-    // A token must not wait for the acknowledgement of the one before it.
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    sockets::allow_many();
+    let listener = listener.tap_io(|connection| drop(sockets::tune(connection)));
     let (stop, stopped) = oneshot::channel::<()>();
     let server = axum::serve(listener, gateway.router().into_make_service())
         .with_graceful_shutdown(async { drop(stopped.await) });

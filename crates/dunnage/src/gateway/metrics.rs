@@ -14,6 +14,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
+use tokio::runtime::Handle;
 
 use super::Gateway;
 use super::access::Client;
@@ -25,6 +26,7 @@ pub(super) struct Metrics {
     open: Gauge,
     preparation: Histogram,
     degraded: Gauge,
+    tasks: Gauge,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
@@ -54,6 +56,7 @@ impl Metrics {
             open: add(to, "open_requests", "Requests under way", Gauge::default()),
             preparation: add(to, "preparation_seconds", "From arrival to a fit", seconds),
             degraded: add(to, "degraded", "1 if the config or the store fails", Gauge::default()),
+            tasks: add(to, "tasks", "Tasks alive, such as connections", Gauge::default()),
             registry,
         }
     }
@@ -84,6 +87,7 @@ impl Metrics {
 
 pub(super) async fn handle(State(gateway): State<Arc<Gateway>>, _: Client) -> impl IntoResponse {
     gateway.metrics.degraded.set(i64::from(!gateway.problems().is_empty()));
+    gateway.metrics.tasks.set(Handle::current().metrics().num_alive_tasks() as i64);
     let mut text = String::new();
     // A string takes whatever is written.
     let _ = prometheus_client::encoding::text::encode(&mut text, &gateway.metrics.registry);

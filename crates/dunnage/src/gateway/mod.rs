@@ -14,6 +14,7 @@ mod plugin;
 mod rejection;
 mod reply;
 mod reports;
+pub(crate) mod sockets;
 mod status;
 mod visit;
 
