@@ -14,6 +14,7 @@ mod inspector;
 mod mcp;
 mod memory_search;
 mod odd_providers;
+mod old_stores;
 mod profiles;
 mod progressive;
 mod provider;

@@ -161,3 +161,21 @@ fn a_report_is_shown_only_to_its_author_and_the_owner() {
     assert_eq!(gateway.get("/reports").key("key-b").send().json(), json!([]));
     assert_eq!(gateway.get("/reports").key("key-a").send().json()[0]["session"], "group:1");
 }
+
+#[test]
+fn what_was_pinned_for_one_key_is_not_replayed_to_another_with_the_same_history() {
+    let provider = Provider::new();
+    let home = keyed(&provider, "injectWorkspace: true")
+        .file("workspace/memory/2026-03-02.md", "- The bicycle lock code is 4417.\n");
+    let gateway = Gateway::start(&home);
+    let said =
+        [("user", "What is the bicycle lock code?"), ("assistant", "OK"), ("user", "Thanks")];
+    let messages = said.map(|(role, text)| json!({"role": role, "content": text}));
+    let shows_note = |key, messages: &[Value]| {
+        let body = json!({"model": "small", "messages": messages});
+        gateway.post(COMPLETIONS, &body).key(key).header(SESSION, "main").send().ok();
+        provider.last().body.to_string().contains("4417")
+    };
+    assert!(shows_note("key-owner", &messages[..1]) && shows_note("key-owner", &messages));
+    assert!(!shows_note("key-a", &messages) && !shows_note("key-a", &messages[..1]));
+}

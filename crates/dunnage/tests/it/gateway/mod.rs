@@ -2,6 +2,8 @@
 
 mod access;
 mod conversations;
+#[cfg(target_os = "linux")]
+mod faults;
 mod operation;
 pub(crate) mod page;
 mod real_clients;

@@ -47,8 +47,12 @@ impl Gateway {
     }
 
     pub(crate) fn start_with(home: &Home, args: &[&str]) -> Self {
+        Self::start_at(home, "127.0.0.1:0", args)
+    }
+
+    pub(crate) fn start_at(home: &Home, address: &str, args: &[&str]) -> Self {
         let log = NamedTempFile::new().unwrap();
-        let mut command = home.command(&["serve", "--listen", "127.0.0.1:0"]);
+        let mut command = home.command(&["serve", "--listen", address]);
         command.args(args).stdout(Stdio::piped()).stderr(log.reopen().unwrap());
         let mut gateway = Self { process: command.spawn().unwrap(), log, url: String::new() };
         let mut line = String::new();
@@ -59,8 +63,7 @@ impl Gateway {
     }
 
     pub(crate) fn post(&self, path: &str, body: &(impl ToString + ?Sized)) -> Call {
-        Call(client().post(format!("{}{path}", self.url)).body(body.to_string()))
-            .header("content-type", "application/json")
+        Call::post(&format!("{}{path}", self.url), body)
     }
 
     pub(crate) fn get(&self, path: &str) -> Call {
@@ -70,6 +73,14 @@ impl Gateway {
     /// The report of a request that was sent without a key.
     pub(crate) fn report(&self, reply: &Reply) -> Value {
         self.get(&reply.report_path()).send().ok().json()
+    }
+
+    pub(crate) fn address(&self) -> &str {
+        self.url.trim_start_matches("http://")
+    }
+
+    pub(crate) fn process_id(&self) -> u32 {
+        self.process.id()
     }
 
     pub(crate) fn log(&self) -> String {
@@ -99,6 +110,19 @@ fn client() -> &'static reqwest::Client {
 }
 
 impl Call {
+    pub(crate) fn post(url: &str, body: &(impl ToString + ?Sized)) -> Self {
+        Self(client().post(url).body(body.to_string())).header("content-type", "application/json")
+    }
+
+    /// `None` if the connection failed.
+    pub(crate) fn try_send(self) -> Option<Reply> {
+        RUNTIME.block_on(async {
+            let response = self.0.send().await.ok()?;
+            let (status, headers) = (response.status().as_u16(), response.headers().clone());
+            Some(Reply { status, headers, body: response.text().await.ok()? })
+        })
+    }
+
     pub(crate) fn header(self, name: &str, value: &str) -> Self {
         Self(self.0.header(name, value))
     }

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 pub(crate) struct Home {
     user: TempDir,
     env: Vec<(String, String)>,
+    wrapper: Vec<String>,
 }
 
 /// A finished run of the binary.
@@ -22,7 +23,7 @@ pub(crate) struct Run {
 
 impl Home {
     pub(crate) fn new() -> Self {
-        let home = Self { user: TempDir::new().unwrap(), env: Vec::new() };
+        let home = Self { user: TempDir::new().unwrap(), env: Vec::new(), wrapper: Vec::new() };
         fs::create_dir(home.path("")).unwrap();
         home
     }
@@ -48,6 +49,11 @@ impl Home {
         self
     }
 
+    /// Runs the binary through a program that becomes it, as `prlimit` does.
+    pub(crate) fn under(self, wrapper: &[&str]) -> Self {
+        Self { wrapper: wrapper.iter().map(ToString::to_string).collect(), ..self }
+    }
+
     pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -60,8 +66,10 @@ impl Home {
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_dunnage"));
-        command.args(args).current_dir(self.user.path()).env_clear();
+        let mut words =
+            self.wrapper.iter().map(String::as_str).chain([env!("CARGO_BIN_EXE_dunnage")]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).args(args).current_dir(self.user.path()).env_clear();
         command.env("HOME", self.user.path()).env("PATH", "/usr/bin:/bin").envs(self.env.clone());
         command
     }
