@@ -2,7 +2,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use super::manifest;
+use super::{DIRS, manifest};
 use crate::support::home::{Home, Run};
 
 const EMPTY: &str = "spec: {common: {}}";
@@ -132,4 +132,24 @@ fn the_schema_closes_common_and_lists_the_levels() {
     assert_eq!(common["additionalProperties"], false);
     let levels = json!(["off", "minimal", "low", "medium", "high", "xhigh"]);
     assert_eq!(common["properties"]["thinkingLevel"]["enum"], levels);
+}
+
+#[test]
+fn a_pack_is_bounded_in_size_and_in_the_length_of_its_chain() {
+    let padded = |lines: usize| {
+        let padding = format!("# {}\n", "x".repeat(1021)).repeat(lines);
+        validate(&Home::new().pack("p", &format!("{padding}{EMPTY}")))
+    };
+    padded(1_000).succeeds();
+    padded(1_025).fails().notes("larger than 1 MiB");
+
+    let chain = |length: usize| {
+        let link = |home: Home, n: usize| {
+            home.pack(&format!("p{n}"), &format!("extends: acme/p{}\n{EMPTY}", n + 1))
+        };
+        let last = Home::new().config(DIRS).pack(&format!("p{length}"), EMPTY);
+        (1..length).fold(last, link).run(&["profile", "show", "acme/p1"])
+    };
+    chain(32).succeeds();
+    chain(33).fails().notes("more than 32 packs deep");
 }

@@ -82,7 +82,9 @@ fn front_matter_that_nests_or_expands_costs_only_its_own_field() {
 #[test]
 #[ignore = "writes 20,000 folders"]
 fn a_workspace_is_bounded_in_the_size_of_a_file_and_the_number_of_skills() {
-    let home = sound();
+    // On a disk, making and removing this many folders takes most of a minute.
+    let (home, in_memory) = (sound(), tempfile::tempdir_in("/dev/shm").unwrap());
+    std::os::unix::fs::symlink(in_memory.path(), home.path("workspace")).unwrap();
     for n in 0..2_000 {
         let skill = format!("---\ndescription: Waters bed {n}\n---\n");
         home.write(&format!("workspace/skills/bed-{n}/SKILL.md"), skill);
