@@ -38,6 +38,7 @@ impl Context {
                 if profile.system_prompt.is_none() {
                     self.add_instructions();
                 }
+                self.add_where_to_remember();
                 self.add_skills(shelf.workspace());
             }
             self.add_closing(shelf)?;
@@ -166,15 +167,18 @@ impl Context {
 
     /// They speak only of tools that the model has.
     fn add_instructions(&mut self) {
-        if !["bash", READER, WRITER].iter().any(|tool| self.has_tool(tool)) {
-            return;
+        if ["bash", READER, WRITER].iter().any(|tool| self.has_tool(tool)) {
+            let text = include_str!("../prompts/agent.md");
+            self.draft.add(Document::instructions("Base instructions", Standing::Useful, text));
         }
-        let mut text = include_str!("../prompts/agent.md").to_owned();
+    }
+
+    fn add_where_to_remember(&mut self) {
         if self.has_tool(WRITER) && self.memory().is_some() {
             let today = jiff::ZonedDateTime::now().date().to_string();
-            text.push_str(&include_str!("../prompts/remember.md").replace("{date}", &today));
+            let text = include_str!("../prompts/remember.md").replace("{date}", &today);
+            self.draft.add(Document::instructions("Where to remember", Standing::Useful, text));
         }
-        self.draft.add(Document::instructions("Base instructions", Standing::Useful, text));
     }
 
     fn add_skills(&mut self, workspace: &Workspace) {
