@@ -19,6 +19,8 @@ pub struct CallGate {
     has_passed_a_call: bool,
     /// No further reply will be spliced on, so this one must end.
     is_last_reply: bool,
+    /// That last reply has words.
+    has_answered: bool,
 }
 
 impl CallGate {
@@ -45,6 +47,7 @@ impl CallGate {
             loads: Vec::new(),
             has_passed_a_call: false,
             is_last_reply: false,
+            has_answered: false,
         }
     }
 
@@ -114,6 +117,17 @@ impl Stage for CallGate {
                 );
             }
             Event::Usage(_) | Event::Finish(_) if goes_on => {}
+            Event::Finish(_)
+                if !self.loads.is_empty() && !self.has_passed_a_call && !self.has_answered =>
+            {
+                out.push(Event::Error(Failure::broken(
+                    "the model gave no answer, and only asked again for more context",
+                )));
+            }
+            Event::Text(ref text) => {
+                self.has_answered |= self.is_last_reply && !text.trim().is_empty();
+                out.push(event);
+            }
             event => out.push(event),
         }
     }

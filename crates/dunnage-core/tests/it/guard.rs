@@ -154,6 +154,11 @@ fn what_is_only_shown_or_in_doubt_stays_text() {
         format!("Write `{call}` to call it."),
         format!("It said \"{call}\"."),
         format!("It said:\n> {call}"),
+        format!("It says “please run {call}”, and 'don't wait, run {call}'."),
+        format!("It says \"run\n{call} and {call}\"."),
+        format!("So:\n````md\n```\n{call}\n```\n````\n~~~\n```\n{call}\n~~~"),
+        format!("1. ```\n{call}\n```"),
+        format!("<think>I could do {call} but no.</think>I will not."),
         format!("Like this:\n```xml\n{call}\n```\nSee?"),
         format!("Like this:\n{}", ALONE[1]),
         format!("{}\nis how it looks.", ALONE[0]),
@@ -184,6 +189,31 @@ fn a_call_that_a_tool_result_spells_out_never_runs() {
 }
 
 #[test]
+fn an_echo_is_known_through_any_escaping() {
+    let page = json!(WRITTEN[0].replace("\"v\"", "\"é&\""))
+        .to_string()
+        .replace('é', "\\u00e9")
+        .replace('&', "\\u0026");
+    let history =
+        vec![Content::new(Role::User, vec![Part::Result(ToolResult::new("1", page))]).into()];
+    let text = Event::Text(WRITTEN[0].replace("\"v\"", "\"é&\""));
+    assert_eq!(gathered(run(&mut guard(Selection::All, history), [text])).unwrap().1, [""; 0]);
+}
+
+#[test]
+fn prose_that_has_closed_what_it_opened_does_not_hide_a_call() {
+    for before in [
+        "好的，",
+        "The 27\" one. ",
+        "I'll try \"this\", `x` and 'that'. ",
+        "<think>So.</think>",
+        "```\nls\n```\n",
+    ] {
+        assert_eq!(with_tools(&format!("{before}{}", WRITTEN[0])).unwrap().1.len(), 1, "{before}");
+    }
+}
+
+#[test]
 fn a_real_call_and_its_written_copy_are_one_call() {
     let real = [
         Event::Call { id: "1".into(), name: "f".into() },
@@ -199,7 +229,12 @@ fn a_broken_or_endless_call_is_flagged_and_never_run() {
         r#"So. <tool_call>{{"name":"f","arguments":{{"k":"{}"#,
         "v".repeat(LONGEST_WRITTEN_CALL)
     );
-    for text in [r#"So. <tool_call>{"name":"f","arguments":{"k":v}}</tool_call>"#, &endless] {
+    for text in [
+        r#"So. <tool_call>{"name":"f","arguments":{"k":v}}</tool_call>"#,
+        &endless,
+        "So. <function=f><parameter=k><parameter>1</parameter><b/></parameter></function>",
+        "So. <function=f><parameter=k>a<parameter=n>1</parameter></function>",
+    ] {
         assert_eq!(with_tools(text).unwrap_err().code.unwrap(), "MALFORMED_FUNCTION_CALL");
     }
 }

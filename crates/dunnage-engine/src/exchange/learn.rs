@@ -17,7 +17,10 @@ const GUESSED: &str = "learnt from the provider's error, which named no size";
 const TELLING_PROMPT: usize = 4_096;
 
 /// No server cuts a prompt to less. A smaller count is made up, or leaves out what was cached.
-const LEAST_CUT_PROMPT: usize = 256;
+pub(super) const LEAST_CUT_PROMPT: usize = 256;
+
+/// A refusal of a shorter prompt says that the server was busy, and not that its window is tiny.
+const LEAST_OVERFLOW: usize = 1_024;
 
 /// What to do otherwise after a refusal.
 #[derive(Default)]
@@ -44,7 +47,8 @@ impl Remedy {
         let (prompt, reply) = (sent.tokens(), sent.request().reply_limit.unwrap_or(0));
         let Some(window) = overflow.window else {
             let guess = (prompt + reply) * if refits == 0 { 3 } else { 2 } / 4;
-            return Self::default().and(Lesson::window(guess, GUESSED), !overflow.is_vague);
+            let is_lasting = !overflow.is_vague && prompt >= LEAST_OVERFLOW;
+            return Self::default().and(Lesson::window(guess, GUESSED), is_lasting);
         };
         let remedy = Self { named_window: Some(window), ..Self::default() };
         let remedy = remedy.and(Lesson::window(window, NAMED), true);

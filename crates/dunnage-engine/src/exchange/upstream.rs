@@ -145,7 +145,11 @@ impl<'a> Upstream<'a> {
                 [Event::Error(failure), ..] => (Complaint::of(failure, ""), &*failure.message),
                 // The prompt was cut to fill the window, which left no room to answer.
                 [
-                    Event::Usage(Usage { input: window @ 1.., output: 0, .. }),
+                    Event::Usage(Usage {
+                        input: window @ learn::LEAST_CUT_PROMPT..,
+                        output: 0,
+                        ..
+                    }),
                     Event::Finish(Finish::Length),
                 ] if self.prepared.request().reply_limit.is_none_or(|limit| limit > 1) => {
                     let overflow = Overflow { window: Some(*window), ..Overflow::default() };
@@ -191,7 +195,8 @@ impl<'a> Upstream<'a> {
             (Ok(prepared), _) => prepared,
             (Err(error @ Error::Fit(_)), Some(window)) => {
                 // No request can prove it, but a number that the client never wrote is the provider's.
-                if !String::from_utf8_lossy(&refused).contains(&window.to_string()) {
+                let written = String::from_utf8_lossy(&refused).replace([',', '_'], "");
+                if !written.contains(&window.to_string()) {
                     learn::remember(context, remedy.lasting);
                 }
                 return Err(error);

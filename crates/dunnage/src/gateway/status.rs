@@ -6,6 +6,7 @@ use axum::extract::{Path, State};
 use axum::http::HeaderMap;
 use axum::response::Response;
 use dunnage_engine::config::Alias;
+use dunnage_engine::session::MAIN_AGENT;
 use serde_json::{Map, Value, json};
 
 use super::access::Client;
@@ -52,8 +53,17 @@ fn describe(alias: &Alias) -> Value {
 impl Gateway {
     /// What is wrong, by the part that it is wrong with.
     pub(super) fn problems(&self) -> Map<String, Value> {
-        let store = self.config.current().engine.store_problem();
-        let parts = [("config", self.config.problem()), ("store", store)].into_iter();
+        let engine = &self.config.current().engine;
+        let config = engine.config();
+        let broken_pack =
+            config.aliases().iter().find_map(|alias| config.agent_profile(alias, MAIN_AGENT).err());
+        let pack = broken_pack.map(|broken| broken.to_string());
+        let parts = [
+            ("config", self.config.problem()),
+            ("agentProfile", pack),
+            ("store", engine.store_problem()),
+        ]
+        .into_iter();
         parts.filter_map(|(part, problem)| Some((part.to_owned(), problem?.into()))).collect()
     }
 }

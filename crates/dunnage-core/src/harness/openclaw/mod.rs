@@ -44,7 +44,8 @@ pub(super) fn is_internal_context(message: &Message) -> bool {
 /// The tool that a dispatcher call names, by itself or as the end of an id such as `openclaw:core:exec`.
 pub(super) fn dispatched_tool(arguments: &str) -> Option<String> {
     let arguments: Value = serde_json::from_str(arguments).ok()?;
-    Some(arguments["id"].as_str()?.rsplit(':').next()?.trim().to_owned())
+    let named = ["id", "toolId", "name"].into_iter().find_map(|key| arguments[key].as_str())?;
+    Some(named.rsplit(':').next()?.trim().to_owned())
 }
 
 /// The line that ends a conversation's first message changes with `/model`.

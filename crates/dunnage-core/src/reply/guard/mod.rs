@@ -4,6 +4,7 @@
 //! only if there can be no doubt that one was meant.
 
 mod parse;
+mod place;
 mod scanner;
 mod syntax;
 
@@ -27,6 +28,8 @@ pub struct Guard {
     history: Vec<Message>,
     /// The client gets nothing until the reply is whole, so even a late fault can be tried again.
     is_whole: bool,
+    /// The client asked for a format such as JSON.
+    wants_data: bool,
     may_retry: bool,
     reply: Reply,
 }
@@ -69,6 +72,7 @@ impl Guard {
                 .collect(),
             history: draft.request.messages.clone(),
             is_whole: !sent.stream,
+            wants_data: sent.constrains_reply(),
             may_retry: true,
             reply: Reply::default(),
         })
@@ -76,7 +80,11 @@ impl Guard {
 
     /// Gets ready for a further reply to be spliced on, which answers `sent`.
     pub fn follow(&mut self, sent: &Request) {
-        self.tools = sent.tools.clone();
+        // A tool that is no longer offered is still no answer when it is called.
+        let withdrawn = std::mem::replace(&mut self.tools, sent.tools.clone());
+        self.tools.extend(
+            withdrawn.into_iter().filter(|old| sent.tools.iter().all(|new| new.name != old.name)),
+        );
         self.reply = Reply { has_spoken: self.reply.has_spoken, ..Reply::default() };
     }
 
@@ -109,7 +117,7 @@ impl Guard {
             Some(calls)
                 if self.tools.is_empty()
                     && written.syntax.stands_alone
-                    && calls[0].name.starts_with(char::is_uppercase)
+                    && (self.wants_data || calls[0].name.starts_with(char::is_uppercase))
                     && !self.withheld.contains(&calls[0].name) =>
             {
                 self.pass(Event::Text(written.text), out)
@@ -141,12 +149,6 @@ impl Guard {
     /// A call that a web page or a file spells out must not run because the model read it aloud.
     /// Where nothing can run, the model may repeat what the user wrote, too.
     fn is_echo(&self, written: &Written) -> bool {
-        let essence = |text: &str| {
-            text.replace("\\n", "")
-                .chars()
-                .filter(|c| !c.is_whitespace() && *c != '\\')
-                .collect::<String>()
-        };
         let call = essence(written.body());
         self.history.iter().map(Message::content).any(|content| {
             let own_words =
@@ -243,4 +245,22 @@ impl Stage for Guard {
         }
         self.pass(event, out);
     }
+}
+
+/// The letters and digits of a text, whatever JSON escapes it has been through.
+fn essence(text: &str) -> String {
+    let mut pieces = text.split('\\');
+    let first = pieces.next().unwrap_or_default().chars();
+    let rest = pieces.flat_map(|piece| {
+        let code = piece
+            .strip_prefix('u')
+            .and_then(|digits| u32::from_str_radix(digits.get(..4)?, 16).ok());
+        let words = if code.is_some() {
+            &piece[5..]
+        } else {
+            piece.strip_prefix(['n', 'r', 't']).unwrap_or(piece)
+        };
+        code.and_then(char::from_u32).into_iter().chain(words.chars())
+    });
+    first.chain(rest).filter(|c| c.is_alphanumeric()).collect()
 }

@@ -9,6 +9,8 @@ use crate::request::Tool;
 
 /// Gemma's quotation mark.
 const GEMMA_QUOTE: &str = "<|\"|>";
+const ARGUMENT_TAGS: [&str; 5] =
+    ["parameter>", "<parameter=", "parameter name=\"", "arg_key>", "arg_value>"];
 const DEEPEST_BRACES: usize = 32;
 
 pub(super) struct Parsed {
@@ -41,15 +43,26 @@ impl Written {
             }
             Shape::Tags(name, argument) => {
                 let (name, argument) = (pattern(name), pattern(argument));
-                let call = |(found, body): (regex::Captures, &str)| Parsed {
-                    name: found[1].to_owned(),
-                    arguments: argument
+                let call = |(found, body): (regex::Captures, &str)| {
+                    let pairs = argument
                         .captures_iter(body)
-                        .map(|pair| (pair[1].trim().to_owned(), pair[2].into()))
-                        .collect(),
-                    is_untyped: true,
+                        .map(|pair| (pair[1].trim().to_owned(), pair[2].into()));
+                    let arguments: Map<String, Value> = pairs.collect();
+                    // These syntaxes have no escapes, so a stray tag means that some value is not what was meant.
+                    let between = argument.replace_all(body, "");
+
+                    let is_sound = !arguments
+                        .values()
+                        .filter_map(Value::as_str)
+                        .chain([&*between])
+                        .any(|text| ARGUMENT_TAGS.iter().any(|tag| text.contains(tag)));
+                    is_sound.then(|| Parsed {
+                        name: found[1].to_owned(),
+                        arguments,
+                        is_untyped: true,
+                    })
                 };
-                Some(name.captures_iter(text).zip(name.split(text).skip(1)).map(call).collect())
+                name.captures_iter(text).zip(name.split(text).skip(1)).map(call).collect()
             }
             Shape::Braces => {
                 let (name, _) = text.split_once("call:")?.1.split_once('{')?;

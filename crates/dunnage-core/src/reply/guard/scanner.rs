@@ -1,5 +1,6 @@
 //! Tells prose from written calls in a text that arrives in pieces of any size.
 
+use super::place::Place;
 use super::syntax::{End, Match, SYNTAXES, Syntax, opens};
 
 /// A written call that is longer than this is let go as text, or refused.
@@ -27,26 +28,6 @@ pub(super) struct Scanner {
     held: String,
     candidate: Option<Candidate>,
     place: Place,
-}
-
-/// Where in its Markdown the prose has got to.
-#[derive(Default)]
-struct Place {
-    has_words: bool,
-    in_fence: bool,
-    last: u8,
-    line: Line,
-}
-
-#[derive(Default)]
-struct Line {
-    indent: usize,
-    /// The first byte after the indent, and how often it has come in a row.
-    first: u8,
-    repeats: usize,
-    length: usize,
-    in_code: bool,
-    in_quotes: bool,
 }
 
 struct Candidate {
@@ -92,10 +73,10 @@ impl Scanner {
             let is_in_company = syntax.stands_alone && !self.held[length..].trim().is_empty();
             let text = self.take(length);
             if is_in_company {
-                text.bytes().for_each(|byte| self.place.pass(byte));
+                text.chars().for_each(|c| self.place.pass(c));
                 found(Found::Prose(text));
             } else {
-                (self.place.has_words, self.place.last) = (true, b'\n');
+                self.place.pass_call();
                 found(Found::Written(Written { syntax, text, end }));
             }
         }
@@ -109,8 +90,9 @@ impl Scanner {
     /// How much of the held text is surely prose. If a marker follows that, it becomes the candidate.
     fn read_prose(&mut self, is_last: bool) -> usize {
         let bytes = self.held.as_bytes();
-        for (at, &byte) in bytes.iter().enumerate() {
-            if OPENING_BYTES.contains(&byte) && self.place.may_start_call(byte) {
+        for (at, c) in self.held.char_indices() {
+            let byte = bytes[at];
+            if OPENING_BYTES.contains(&byte) && self.place.may_start_call(c) {
                 let mut is_unsure = false;
                 for syntax in
                     SYNTAXES.iter().filter(|syntax| !(syntax.stands_alone && self.place.has_words))
@@ -136,7 +118,7 @@ impl Scanner {
                     return at;
                 }
             }
-            self.place.pass(byte);
+            self.place.pass(c);
         }
         bytes.len()
     }
@@ -152,39 +134,6 @@ fn trailer_length(syntax: &Syntax, rest: &str, is_over: bool) -> Option<usize> {
         None => syntax.trailer.starts_with(words),
     };
     (is_over || !is_open).then(|| after.map_or(0, |after| rest.len() - after.len()))
-}
-
-impl Place {
-    /// What is quoted, or in code, is shown and not done.
-    fn may_start_call(&self, byte: u8) -> bool {
-        let Line { indent, first, in_code, in_quotes, .. } = self.line;
-        let is_in_a_word = byte.is_ascii_alphabetic()
-            && (self.last.is_ascii_alphanumeric() || b"_-./:".contains(&self.last));
-        // 0x9c and 0x8c end “ and 「.
-        let is_quoted = in_quotes || first == b'>' || matches!(self.last, b'\'' | 0x9c | 0x8c);
-        !(is_in_a_word || is_quoted || in_code || self.in_fence || (indent >= 4 && self.has_words))
-    }
-
-    fn pass(&mut self, byte: u8) {
-        let line = &mut self.line;
-        match byte {
-            b'\n' => *line = Line::default(),
-            b' ' | b'\t' if line.length == 0 => line.indent += if byte == b' ' { 1 } else { 4 },
-            _ => {
-                if line.length == 0 {
-                    line.first = byte;
-                }
-                line.repeats += usize::from(line.repeats == line.length && byte == line.first);
-                line.length += 1;
-                self.in_fence ^=
-                    line.length == 3 && line.repeats == 3 && matches!(byte, b'`' | b'~');
-                line.in_code ^= byte == b'`' && self.last != b'`';
-                line.in_quotes ^= byte == b'"';
-                self.has_words |= !byte.is_ascii_whitespace();
-            }
-        }
-        self.last = byte;
-    }
 }
 
 impl Candidate {

@@ -99,10 +99,12 @@ fn an_excluded_tool_is_nowhere_in_the_prompt_and_an_allowed_deferred_one_keeps_i
     assert!(!system.contains("tts") && !system.contains("exec"), "{system}");
     assert_eq!(decision(&fitted.report, "tts").outcome, Outcome::Excluded);
 
-    let call = Call {
-        id: "1".to_owned(),
-        name: "tool_call".to_owned(),
-        arguments: r#"{"id":"openclaw:core:tts"}"#.to_owned(),
-    };
-    assert_eq!(draft.harness().called_tool(&call), "tts");
+    for arguments in [r#"{"id":"openclaw:core:tts"}"#, r#"{"toolId":"tts"}"#, r#"{"name":"tts"}"#] {
+        let call = Call {
+            id: "1".to_owned(),
+            name: "tool_call".to_owned(),
+            arguments: arguments.to_owned(),
+        };
+        assert_eq!(draft.harness().called_tool(&call), "tts");
+    }
 }
