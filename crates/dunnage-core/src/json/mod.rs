@@ -1,10 +1,12 @@
 //! JSON that is carried without being understood.
 
+mod cutter;
 mod object;
 
 use std::fmt;
 
 use bytes::Bytes;
+pub(crate) use cutter::Cutter;
 use indexmap::IndexMap;
 pub(crate) use object::{Encode, Object};
 use serde::de::{DeserializeOwned, Visitor};
@@ -52,20 +54,24 @@ impl Json {
 
     /// The fields, if this is an object. They share its bytes.
     pub fn fields(&self) -> Option<Fields> {
-        let fields: IndexMap<String, &RawValue> = serde_json::from_slice(&self.0).ok()?;
-        Some(fields.into_iter().map(|(name, raw)| (name, Self::within(&self.0, raw))).collect())
+        let mut fields = Fields::new();
+        Cutter::new(&self.0)
+            .fields(|name, rest| rest.value().map(|value| drop(fields.insert(name, value))))?;
+        Some(fields)
     }
 
     /// The items, if this is an array. They share its bytes.
     pub fn items(&self) -> Option<Vec<Self>> {
-        let items: Vec<&RawValue> = serde_json::from_slice(&self.0).ok()?;
-        Some(items.into_iter().map(|raw| Self::within(&self.0, raw)).collect())
+        Cutter::new(&self.0).items()
     }
 }
 
 /// Whether `text` has arrays and objects more than `limit` deep. It leaps over strings, which are
 /// nearly all of a request.
 pub(crate) fn nests_deeper_than(limit: usize, mut text: &[u8]) -> bool {
+    if memchr::memchr2_iter(b'[', b'{', text).nth(limit).is_none() {
+        return false;
+    }
     let mut depth = 0_usize;
     while let Some((byte, rest)) = text.split_first() {
         text = rest;

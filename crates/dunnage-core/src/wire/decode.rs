@@ -1,14 +1,12 @@
 //! From a client's body to a [`Request`].
 
-use std::fmt;
-
 use bytes::Bytes;
-use serde::Deserializer;
-use serde::de::{DeserializeOwned, Error, MapAccess, Visitor};
+use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::{BYTE_ORDER_MARK, Dialect, WireError, anthropic, chat, responses};
-use crate::json::{Fields, Json, Take, nests_deeper_than};
+use crate::json::{Cutter, Fields, Json, Take, nests_deeper_than};
 use crate::request::{Content, Message, Part, Request, Role, SystemBlock};
 
 /// Far above any real schema, and below the depth at which serde stops reading a value.
@@ -17,9 +15,6 @@ pub(super) const MAX_NESTING: usize = 100;
 impl Dialect {
     /// Splits a body in one pass. The messages share its bytes and are parsed on demand.
     pub fn decode_request(self, body: Bytes) -> Result<Request, WireError> {
-        if nests_deeper_than(MAX_NESTING, &body) {
-            return Err(WireError::TooDeep);
-        }
         let Split { history, mut rest } = Split::of(&body, self.history_field())?;
         let model = rest.take_text("model").ok_or(WireError::invalid("model", "a string"))?;
         if self == Self::Chat && rest.take("functions").is_some() {
@@ -187,47 +182,39 @@ struct Split {
 
 impl Split {
     fn of(body: &Bytes, history_field: &str) -> Result<Self, WireError> {
-        let text = body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body);
-        let mut reader = serde_json::Deserializer::from_slice(text);
-        let split = reader.deserialize_map(Splitter { body, history_field });
-        split
-            .and_then(|split| reader.end().map(|()| split))
-            .map_err(|error| WireError::Malformed(error.to_string()))
-    }
-}
-
-struct Splitter<'a> {
-    body: &'a Bytes,
-    history_field: &'a str,
-}
-
-impl Splitter<'_> {
-    /// Serde cannot choose between a list and a raw value without reading it twice, so look ahead.
-    fn list_follows(&self, key: &RawValue) -> bool {
-        let end = key.get().as_bytes().as_ptr_range().end.addr() - self.body.as_ptr().addr();
-        let mut following = self.body[end..].iter();
-        following.find(|byte| !byte.is_ascii_whitespace() && **byte != b':') == Some(&b'[')
-    }
-}
-
-impl<'de> Visitor<'de> for Splitter<'_> {
-    type Value = Split;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Split, A::Error> {
-        let mut split = Split { history: None, rest: Fields::new() };
-        while let Some(key) = map.next_key::<&RawValue>()? {
-            let name: String = serde_json::from_str(key.get()).map_err(Error::custom)?;
-            if name == self.history_field && self.list_follows(key) {
-                let list = map.next_value::<Vec<&RawValue>>()?.into_iter();
-                split.history = Some(list.map(|raw| Json::within(self.body, raw)).collect());
-            } else {
-                split.rest.insert(name, Json::within(self.body, map.next_value()?));
-            }
+        let body = body.slice_ref(body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body));
+        let split = Self::cut(&body, history_field).ok_or_else(|| malformed(&body))?;
+        let too_deep =
+            |around, json: &Json| nests_deeper_than(MAX_NESTING - around, json.as_bytes());
+        if split.rest.values().any(|field| too_deep(1, field))
+            || split.history.iter().flatten().any(|message| too_deep(2, message))
+        {
+            return Err(WireError::TooDeep);
         }
         Ok(split)
     }
+
+    fn cut(body: &Bytes, history_field: &str) -> Option<Self> {
+        str::from_utf8(body).ok()?;
+        let mut split = Self { history: None, rest: Fields::new() };
+        let mut cutter = Cutter::new(body);
+        cutter.fields(|name, value| {
+            if name == history_field && value.peek()? == b'[' {
+                split.history = Some(value.items()?);
+            } else {
+                split.rest.insert(name, value.value()?);
+            }
+            Some(())
+        })?;
+        cutter.peek().is_none().then_some(split)
+    }
+}
+
+/// Has serde say what is wrong with a body, and where.
+fn malformed(body: &[u8]) -> WireError {
+    if nests_deeper_than(MAX_NESTING, body) {
+        return WireError::TooDeep;
+    }
+    let error = serde_json::from_slice::<IndexMap<String, &RawValue>>(body).err();
+    WireError::Malformed(error.map(|error| error.to_string()).unwrap_or_default())
 }

@@ -6,16 +6,17 @@ mod render;
 mod shrink;
 mod verbatim;
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use recap::transcript_line;
 pub(super) use render::Sent;
 pub(super) use shrink::Room;
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::count::{Counter, Facts};
 use crate::harness;
-use crate::memo::fingerprint;
 use crate::request::{Message, Request, Role};
 use crate::wire::Dialect;
 
@@ -50,14 +51,22 @@ pub(super) struct History<'a> {
 
 /// How the model and the report refer to a message.
 pub fn handle(position: usize) -> String {
-    format!("m{}", position + 1)
+    Handle(position).to_string()
+}
+
+struct Handle(usize);
+
+impl fmt::Display for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "m{}", self.0 + 1)
+    }
 }
 
 impl<'a> History<'a> {
     pub(super) fn new(request: &'a Request, counter: &'a Counter, in_prose: bool) -> Self {
         let facts: Vec<_> = request.messages.iter().map(|message| counter.facts(message)).collect();
         let chain = facts.iter().scan(0, |hash, facts| {
-            *hash = fingerprint(&(*hash, facts.fingerprint));
+            *hash = xxh3_128([*hash, facts.fingerprint].map(u128::to_le_bytes).as_flattened());
             Some(*hash)
         });
         let steps = steps(&facts, request);
@@ -134,8 +143,9 @@ fn steps(facts: &[Arc<Facts>], request: &Request) -> Vec<Step> {
             ids.sort_unstable();
             ids
         };
-        let unpaired =
-            !request.history_is_remote && ids(|facts| &facts.calls) != ids(|facts| &facts.results);
+        // Not as vectors: for two empty ones, `memcmp` touches an unmapped page, which is slow.
+        let is_paired = ids(|facts| &facts.calls).iter().eq(&ids(|facts| &facts.results));
+        let unpaired = !is_paired && !request.history_is_remote;
         steps.push(Step { messages: start..end, answers, unpaired });
         start = end;
     }

@@ -1,14 +1,16 @@
 //! Writes the messages that a view of the history stands for.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 
-use super::{History, Step, excerpt, handle};
+use super::{Handle, History, Step, excerpt, handle};
 use crate::count::Count;
 use crate::fit::epoch::{Pin, Recap, View};
 use crate::report::{Decision, Kind, Outcome, RECAP, Text};
 use crate::request::{Call, Content, Message, Part, Role, ToolResult};
 
 const NO_RESULT: &str = "The call was interrupted, and has no result.";
+const LONGEST_NAME: usize = "m100000 assistant".len();
 
 pub(in crate::fit) struct Sent {
     pub(in crate::fit) messages: Vec<Message>,
@@ -16,8 +18,8 @@ pub(in crate::fit) struct Sent {
     pub(in crate::fit) decisions: Vec<Decision>,
 }
 
-/// What was done to a step, if anything.
-type Change = Option<(Outcome, &'static str)>;
+/// What was done to a step, and why.
+type Change = (Outcome, &'static str);
 
 impl History<'_> {
     /// `finder` is the tool that reaches what was left out.
@@ -32,7 +34,12 @@ impl History<'_> {
             }
             let first = messages.len();
             let change = self.write_step(step, view, finder, &mut messages);
-            decisions.extend(self.sent(step, change, &messages[first..]));
+            match change {
+                Some(change) => decisions.extend(self.changed(step, change, &messages[first..])),
+                None => {
+                    decisions.extend(step.messages.clone().map(|position| self.whole(position)))
+                }
+            }
             for (position, pins) in view.pins.range(step.messages.clone()) {
                 decisions.extend(pins.iter().map(|pin| self.pinned(*position, pin)));
                 if let Some(last) = messages[first..].last_mut() {
@@ -78,7 +85,7 @@ impl History<'_> {
         view: &View,
         finder: Option<&str>,
         out: &mut Vec<(Message, Count)>,
-    ) -> Change {
+    ) -> Option<Change> {
         let facts = &self.facts[step.messages.clone()];
         let (turn, answers) = (step.messages.start..step.answers, step.answers..step.messages.end);
         let in_prose = self.in_prose
@@ -180,7 +187,10 @@ impl History<'_> {
             Role::User => " user",
             Role::Assistant => " assistant",
         };
-        let name = handle(position) + role;
+        // Made for every message of every request, so it is given its room at once.
+        let mut name = String::with_capacity(LONGEST_NAME);
+        let _ = write!(name, "{}", Handle(position));
+        name.push_str(role);
         Decision {
             kind: Kind::Message,
             name,
@@ -215,11 +225,15 @@ impl History<'_> {
         self.decision(position, outcome, "an old step, folded into the recap", 0)
     }
 
+    fn whole(&self, position: usize) -> Decision {
+        self.decision(position, Outcome::Included, "fits", self.facts[position].count.tokens)
+    }
+
     /// Messages that were merged share their tokens by their former sizes.
-    fn sent(
+    fn changed(
         &self,
         step: &Step,
-        change: Change,
+        (outcome, reason): Change,
         written: &[(Message, Count)],
     ) -> impl Iterator<Item = Decision> {
         let has_turn = step.answers > step.messages.start;
@@ -228,27 +242,19 @@ impl History<'_> {
         };
         let of = move |turn: bool| written.iter().filter(move |sent| is_turn(sent) == turn);
         let tokens = |turn| of(turn).map(|(_, count)| count.tokens).sum::<usize>();
-        let after = change.map(|_| [tokens(true), tokens(false)]);
+        let after = [tokens(true), tokens(false)];
         let halves = [step.messages.start..step.answers, step.answers..step.messages.end];
         let before = halves
             .clone()
             .map(|half| self.facts[half].iter().map(|facts| facts.count.tokens).sum::<usize>());
         (0..2).flat_map(move |half| {
-            let sent = change.map(|_| Text::messages(of(half == 0).map(|(message, _)| message)));
+            let sent = Some(Text::messages(of(half == 0).map(|(message, _)| message)));
             halves[half].clone().map(move |position| {
-                let own = self.facts[position].count.tokens;
-                match change.zip(after) {
-                    Some(((outcome, reason), after))
-                        if after[half] != before[half] || outcome == Outcome::Rewritten =>
-                    {
-                        let share = own * after[half] / before[half].max(1);
-                        Decision {
-                            sent: sent.clone(),
-                            ..self.decision(position, outcome, reason, share)
-                        }
-                    }
-                    _ => self.decision(position, Outcome::Included, "fits", own),
+                if after[half] == before[half] && outcome != Outcome::Rewritten {
+                    return self.whole(position);
                 }
+                let share = self.facts[position].count.tokens * after[half] / before[half].max(1);
+                Decision { sent: sent.clone(), ..self.decision(position, outcome, reason, share) }
             })
         })
     }
