@@ -11,17 +11,27 @@ use super::redact::Redactor;
 /// How long a finished reply may take to end its body, so that its connection can be used again.
 const LINGER: Duration = Duration::from_millis(100);
 
+/// The first piece of a burst waits for no more than these.
+const MOST_AT_ONCE: usize = 32;
+
 /// A reply that has begun, streamed or whole. Dropping it cancels the call.
 pub struct Answer {
     /// Gone once the body has ended.
     response: Option<Response>,
     reader: Reader,
+    /// Read, but not yet given. They are kept here in case the caller stops waiting.
+    pieces: Vec<Piece>,
     redactor: Redactor,
 }
 
 impl Answer {
     pub(super) fn new(response: Response, dialect: Dialect, redactor: Redactor) -> Self {
-        Self { response: Some(response), reader: Reader::new(dialect), redactor }
+        Self {
+            response: Some(response),
+            reader: Reader::new(dialect),
+            pieces: Vec::new(),
+            redactor,
+        }
     }
 
     /// Whether the last event has been given.
@@ -32,25 +42,29 @@ impl Answer {
     /// The next pieces, for a [`Relay`](dunnage_core::wire::Relay). Whatever happens to the
     /// connection, the last of all holds a `Finish` or an `Error`.
     pub async fn next(&mut self) -> Option<Vec<Piece>> {
-        loop {
-            let response = self.response.as_mut()?;
-            if self.reader.is_done() {
-                let _ = tokio::time::timeout(LINGER, response.chunk()).await;
-                self.response = None;
-                return None;
-            }
-            let mut pieces = match response.chunk().await {
+        while self.pieces.len() < MOST_AT_ONCE
+            && let Some(response) = &mut self.response
+        {
+            let chunk = match (self.pieces.is_empty(), self.reader.is_done()) {
+                (true, false) => response.chunk().await,
+                // Chunks that came together go on together, which saves a write for each.
+                (false, false) if let Some(chunk) = if_it_has_come(response.chunk()).await => chunk,
+                (false, _) => break,
+                (true, true) => {
+                    let _ = tokio::time::timeout(LINGER, response.chunk()).await;
+                    Ok(None)
+                }
+            };
+            self.pieces.extend(match chunk {
                 Ok(Some(bytes)) => self.reader.read(&bytes),
                 ended => {
                     self.response = None;
                     self.reader.end(ended.err().as_ref().map(cause_of).as_deref())
                 }
-            };
-            if let Some(last) = pieces.last_mut() {
-                last.redact_error(|text| self.redactor.redact(text));
-                return Some(pieces);
-            }
+            });
         }
+        self.pieces.last_mut()?.redact_error(|text| self.redactor.redact(text));
+        Some(std::mem::take(&mut self.pieces))
     }
 
     /// The reply's events, as `stage` passes them: `()` for all. An error's message is one line.
@@ -85,5 +99,14 @@ impl Answer {
             outcome = outcome.or(accumulator.push(event));
         }
         outcome.unwrap_or_else(|| Err(Failure::broken("the reply was withheld")))
+    }
+}
+
+/// Gives the connection's task one turn, and waits for nothing else.
+async fn if_it_has_come<T>(chunk: impl Future<Output = T>) -> Option<T> {
+    tokio::select! {
+        biased;
+        chunk = chunk => Some(chunk),
+        () = tokio::task::yield_now() => None,
     }
 }
