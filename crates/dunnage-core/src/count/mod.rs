@@ -65,6 +65,7 @@ struct Inner {
     texts: Memo<usize>,
     tools: Memo<usize>,
     messages: Memo<Arc<Facts>>,
+    upper_bound: Option<Counter>,
 }
 
 enum Vocabulary {
@@ -72,6 +73,8 @@ enum Vocabulary {
     Cl100k,
     Open(Box<OpenModel>),
     Unknown,
+    /// A token for each byte, and a margin in percent.
+    Bytes(usize),
 }
 
 impl Counter {
@@ -93,12 +96,24 @@ impl Counter {
     }
 
     fn new(vocabulary: Vocabulary) -> Self {
+        let margin = match vocabulary {
+            Vocabulary::O200k | Vocabulary::Cl100k => Some(0),
+            Vocabulary::Unknown => Some(ESTIMATE_MARGIN_PERCENT),
+            // A chat template adds text of its own.
+            Vocabulary::Open(_) | Vocabulary::Bytes(_) => None,
+        };
         Self(Arc::new(Inner {
+            upper_bound: margin.map(|margin| Self::new(Vocabulary::Bytes(margin))),
             vocabulary,
             texts: Memo::new(REMEMBERED),
             tools: Memo::new(REMEMBERED),
             messages: Memo::new(REMEMBERED),
         }))
+    }
+
+    /// A counter that never counts less than this one, and needs no tokenizer.
+    pub fn upper_bound(&self) -> Option<&Self> {
+        self.0.upper_bound.as_ref()
     }
 
     /// How it counts, for a report.
@@ -108,11 +123,16 @@ impl Counter {
             Vocabulary::Cl100k => "cl100k_base".to_owned(),
             Vocabulary::Open(model) => model.name().to_owned(),
             Vocabulary::Unknown => format!("o200k_base + {ESTIMATE_MARGIN_PERCENT}%"),
+            Vocabulary::Bytes(_) => "bytes".to_owned(),
         }
     }
 
     pub fn text(&self, text: &str) -> usize {
-        if text.is_empty() { 0 } else { self.0.texts.get(text.as_bytes(), || self.tokenize(text)) }
+        match self.0.vocabulary {
+            _ if text.is_empty() => 0,
+            Vocabulary::Bytes(_) => self.tokenize(text),
+            _ => self.0.texts.get(text.as_bytes(), || self.tokenize(text)),
+        }
     }
 
     fn tokenize(&self, text: &str) -> usize {
@@ -120,9 +140,10 @@ impl Counter {
             Vocabulary::O200k => bpe_openai::o200k_base().count(text),
             Vocabulary::Cl100k => bpe_openai::cl100k_base().count(text),
             Vocabulary::Open(model) => model.text(text),
-            Vocabulary::Unknown => (bpe_openai::o200k_base().count(text)
-                * (100 + ESTIMATE_MARGIN_PERCENT))
-                .div_ceil(100),
+            Vocabulary::Unknown => {
+                with_margin(bpe_openai::o200k_base().count(text), ESTIMATE_MARGIN_PERCENT)
+            }
+            Vocabulary::Bytes(margin) => with_margin(text.len(), *margin),
         }
     }
 
@@ -160,7 +181,7 @@ impl Counter {
         let sum = messages + Count::exact(system + tools + REPLY_FRAME);
         match &self.0.vocabulary {
             Vocabulary::O200k | Vocabulary::Cl100k => sum,
-            Vocabulary::Unknown => Count::estimate(sum.tokens),
+            Vocabulary::Unknown | Vocabulary::Bytes(_) => Count::estimate(sum.tokens),
             Vocabulary::Open(model) => {
                 model.request(request).unwrap_or(Count::estimate(sum.tokens))
             }
@@ -194,6 +215,10 @@ impl Counter {
         }
         (page, rest)
     }
+}
+
+fn with_margin(tokens: usize, percent: usize) -> usize {
+    (tokens * (100 + percent)).div_ceil(100)
 }
 
 /// A tool as chat completions and chat templates take it.

@@ -51,7 +51,7 @@ pub struct Fitted<'a> {
 }
 
 /// What is asked of a fit besides fitting.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Wishes {
     /// Tools and skills to bring in, by name.
     pub load: Vec<String>,
@@ -139,6 +139,10 @@ impl<'a> Fitting<'a> {
         self.history.anchor(depth).map(|hash| format!("{hash:032x}"))
     }
 
+    pub fn has_reasoning(&self) -> bool {
+        self.history.has_reasoning()
+    }
+
     /// The user's own words, if the newest message is theirs and so has no answer begun.
     pub fn fresh_request(&self) -> Option<String> {
         let is_newest = self
@@ -165,6 +169,18 @@ impl<'a> Fitting<'a> {
             Err(cause) => (self.start_epoch(previous, cause, wishes)?, Some(cause)),
         };
         Ok(self.finish(attempt, cause))
+    }
+
+    /// What [`Self::fit`] gives without an epoch, if that keeps every input and all of the reply's
+    /// room. A counter that counts less then gives the same request.
+    pub fn untouched(&self) -> Option<Fitted<'a>> {
+        self.check_forced_tool().ok()?;
+        let attempt = self.extend(None, &Wishes::default()).ok()?;
+        let fitted = self.finish(attempt, Some(Cause::FirstRequest));
+        let is_whole = |decision: &Decision| decision.outcome == Outcome::Included;
+        (fitted.request.reply_limit == self.budget.reply_limit(0)
+            && fitted.report.decisions.iter().all(is_whole))
+        .then_some(fitted)
     }
 
     /// `fitted` with a model's summary in place of its digest, unless that would not fit.

@@ -8,6 +8,7 @@ use reqwest::header::HeaderMap;
 
 use super::{Agent, refusal};
 use crate::config::Alias;
+use crate::context::Account;
 use crate::error::Error;
 use crate::exchange::Exchange;
 use crate::tools::Toolbox;
@@ -93,7 +94,7 @@ impl Agent {
         for _ in 0..MOST_ROUNDS {
             let context =
                 self.context(alias, record.messages.iter().cloned().map(Message::from)).await?;
-            let observe = |report: Report| watch(Progress::Fitted(&report));
+            let observe = |account: Account| watch(Progress::Fitted(account.report()));
             let mut exchange = Exchange::start(
                 &context,
                 std::mem::take(&mut wishes),

@@ -4,6 +4,7 @@
 //! The agent, the gateway and the inspection commands all come through here, which is why
 //! `debug context` shows the very bytes that the others would send.
 
+mod account;
 mod assemble;
 mod ledger;
 mod recall;
@@ -12,6 +13,7 @@ mod ways_back;
 
 use std::sync::{Arc, OnceLock};
 
+pub use account::Account;
 use bytes::Bytes;
 use dunnage_core::count::Counter;
 use dunnage_core::draft::Draft;
@@ -90,6 +92,8 @@ pub struct Prepared<'a> {
     fitted: Fitted<'a>,
     policy: &'a Policy,
     warnings: Vec<String>,
+    /// What can count it, if only its bytes have been measured.
+    uncounted: Option<&'a Context>,
 }
 
 impl Context {
@@ -182,8 +186,7 @@ impl Context {
         mode: Mode,
         mut wishes: Wishes,
     ) -> Result<Prepared<'_>, Error> {
-        let fitting = Fitting::new(&self.draft, &self.alias.policy, &self.counter)
-            .calibrated(self.alias.calibration);
+        let fitting = self.fitting(&self.counter);
         let mut warnings = self.warnings.clone();
         let mut ledger = Ledger::open(self, &fitting).await?;
         let previous = known.or(ledger.epoch()).cloned();
@@ -211,7 +214,7 @@ impl Context {
             fitted = fitting.fit(Some(&winner), &Wishes::default())?;
         }
         warnings.extend(ledger.into_warning());
-        Ok(Prepared { fitting, fitted, policy: &self.alias.policy, warnings })
+        Ok(Prepared { fitting, fitted, policy: &self.alias.policy, warnings, uncounted: None })
     }
 }
 

@@ -22,6 +22,9 @@ pub(super) const LEAST_CUT_PROMPT: usize = 256;
 /// A refusal of a shorter prompt says that the server was busy, and not that its window is tiny.
 const LEAST_OVERFLOW: usize = 1_024;
 
+/// Ordinary text has fewer bytes than this to a token, so a prompt that has more is counted.
+const SPARSEST_TEXT: usize = 6;
+
 /// What to do otherwise after a refusal.
 #[derive(Default)]
 pub(super) struct Remedy {
@@ -78,31 +81,42 @@ impl Remedy {
 pub(super) async fn from_usage(
     context: &Context,
     endpoint: &Endpoint,
-    sent: &Prepared<'_>,
+    sent: &mut Prepared<'_>,
     usage: Usage,
 ) -> Option<String> {
-    let (alias, request) = (context.alias(), sent.request());
-    let (counted, reported) = (sent.counted(), usage.input);
+    let (alias, request, reported) = (context.alias(), sent.request(), usage.input);
     // The provider's own history and tools add what Dunnage never saw.
     if request.history_is_remote || request.tools.iter().any(|tool| tool.parameters.is_none()) {
         return None;
     }
     // Ollama, reached as a chat server, cuts a prompt to its window and answers 200.
-    let may_be_cut = endpoint.dialect == Dialect::Chat
-        && (LEAST_CUT_PROMPT..counted * 7 / 10).contains(&reported);
+    let may_be_cut = |counted: usize| {
+        endpoint.dialect == Dialect::Chat
+            && (LEAST_CUT_PROMPT..counted * 7 / 10).contains(&reported)
+    };
+    let told = match may_be_cut(sent.counted()) && !has_asked(context) {
+        true => ask_window(context, endpoint).await,
+        false => None,
+    };
+    if !sent.is_counted() {
+        let bytes = sent.counted();
+        if !may_be_cut(bytes) || reported * SPARSEST_TEXT > bytes && told.is_none() {
+            return None;
+        }
+        sent.count();
+    }
+    let counted = sent.counted();
     let counts =
         || format!("'{}' read {reported} tokens of a prompt of about {counted}", alias.name);
-    if may_be_cut
-        && !has_asked(context)
-        && let Some(window) = ask_window(context, endpoint).await.filter(|window| *window < counted)
-    {
+    if let Some(window) = told.filter(|window| *window < counted && may_be_cut(counted)) {
         return Some(format!(
             "{}: its server cut it to a window of {window}, to which requests are now fitted",
             counts()
         ));
     }
     if reported < counted / 2 {
-        return may_be_cut.then(|| format!("{}: run `dunnage probe` to see why", counts()));
+        return may_be_cut(counted)
+            .then(|| format!("{}: run `dunnage probe` to see why", counts()));
     }
     if is_telling(counted, alias.policy.window.as_ref().map(|window| window.value)) {
         let mut seen = Calibration::between(counted, reported);

@@ -5,13 +5,12 @@ mod upstream;
 
 use dunnage_core::fit::{Pin, Wishes};
 use dunnage_core::reply::{CallGate, Guard, Sink};
-use dunnage_core::report::Report;
 use dunnage_core::request::Request;
 use reqwest::header::HeaderMap;
 use upstream::Upstream;
 
 use crate::config::Alias;
-use crate::context::{Context, Door, LOADER, Prepared};
+use crate::context::{Account, Context, Door, LOADER, Prepared};
 use crate::engine::Engine;
 use crate::error::Error;
 
@@ -37,11 +36,11 @@ impl<'a, S: Sink<Stages>> Exchange<'a, S> {
         wishes: Wishes,
         client_headers: HeaderMap,
         sink: impl FnOnce(Stages) -> S,
-        observe: impl FnOnce(Report),
+        observe: impl FnOnce(Account),
     ) -> Result<Self, Error> {
         let mut upstream = Upstream::prepare(context, wishes, client_headers).await?;
         let sent = upstream.send().await;
-        observe(upstream.prepared.take_report());
+        observe(upstream.prepared.take_account());
         sent?;
         let sink = sink(stages(upstream.context, upstream.prepared.request()));
         Ok(Self { upstream, sink, loads: 0, was_corrected: false })

@@ -54,8 +54,12 @@ impl<'a> Upstream<'a> {
         {
             context = context.taught(&[Lesson::window(window, learn::TOLD)]);
         }
+        let prepared = match context.prepare_uncounted(&wishes).await? {
+            Some(prepared) => prepared,
+            None => context.prepare(Mode::Send, wishes.clone()).await?,
+        };
         Ok(Self {
-            prepared: context.prepare(Mode::Send, wishes.clone()).await?,
+            prepared,
             context,
             warning: None,
             endpoint,
@@ -107,7 +111,8 @@ impl<'a> Upstream<'a> {
             false => self.read().await,
         };
         if let Some(usage) = pieces.as_deref().and_then(usage_in) {
-            let warning = learn::from_usage(self.context, &self.endpoint, &self.prepared, usage);
+            let warning =
+                learn::from_usage(self.context, &self.endpoint, &mut self.prepared, usage);
             self.warning = warning.await.inspect(|warning| tracing::warn!("{warning}"));
         }
         Ok(pieces)
@@ -183,6 +188,7 @@ impl<'a> Upstream<'a> {
                 if may_tell && overflow.window.is_none() && !overflow.is_vague {
                     overflow.window = learn::ask_window(self.context, &self.endpoint).await;
                 }
+                self.prepared.count();
                 Remedy::for_overflow(overflow, self.context.alias(), &self.prepared, self.refits)
             }
             Some(Complaint::Shape(quirk)) => Remedy::for_quirk(quirk),

@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use dunnage_core::reply::Usage;
-use dunnage_core::report::Report;
+use dunnage_engine::context::Account;
 use prometheus_client::encoding::EncodeLabelSet;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -65,9 +65,12 @@ impl Metrics {
         self.open.inc();
     }
 
-    pub(super) fn fitted(&self, report: &Report, took: Duration) {
+    pub(super) fn fitted(&self, account: &Account, took: Duration) {
         self.preparation.observe(took.as_secs_f64());
-        self.add(&report.alias, [("before", report.tokens_before), ("fitted", report.tokens)]);
+        let report = account.at_a_glance();
+        if account.is_counted() {
+            self.add(&report.alias, [("before", report.tokens_before), ("fitted", report.tokens)]);
+        }
     }
 
     pub(super) fn end(&self, alias: &str, status: u16, usage: Option<Usage>) {

@@ -52,7 +52,7 @@ pub(super) async fn show(
             let turns = visible.iter().filter(|kept| kept.is_of_conversation(shown));
             page.turns = turns.take(MOST_TURNS).map(listed).collect();
             page.turns.reverse();
-            page.reports.push(&shown.report);
+            page.reports.push(shown.report());
         }
         page.html()
     });
@@ -75,5 +75,5 @@ pub(super) async fn sign_in(client: Client) -> Response {
 
 fn listed(kept: &Arc<Kept>) -> Listed<'_> {
     let link = format!("?report={}", kept.stamp.id.simple());
-    Listed { report: &kept.report, time: Some(kept.stamp.time), link: Some(link) }
+    Listed { report: kept.report(), time: Some(kept.stamp.time), link: Some(link) }
 }

@@ -79,9 +79,10 @@ fn last_context(
              request. /context detail has OpenClaw's own account of it."
         ));
     }
-    let Some(report) = gateway.reports.latest_of(&client.identity) else {
+    let Some(kept) = gateway.reports.latest_of(&client.identity) else {
         return Ok("The gateway has seen no turn of this session since it started.".to_owned());
     };
+    let report = kept.report();
     let depth = if words.trim() == "detail" { Depth::Detail } else { Depth::List };
-    Ok(overview(client.engine.config().alias(Some(&report.alias))?, &report, depth))
+    Ok(overview(client.engine.config().alias(Some(&report.alias))?, report, depth))
 }

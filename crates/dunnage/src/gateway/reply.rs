@@ -109,7 +109,7 @@ async fn start<'a>(
         Wishes::default(),
         posted.headers.clone(),
         |stages| stamp.relay(request, provider, stages),
-        |report| visit.keep(report, &posted.client.identity),
+        |account| visit.keep(account, &posted.client.identity),
     );
     Ok(Reply { is_streamed: request.stream, source: Source::Fitted(Box::new(exchange.await?)) })
 }

@@ -7,6 +7,7 @@ use axum::extract::{Path, State};
 use axum::response::Response;
 use dunnage_core::report::{Decision, Report};
 use dunnage_core::wire::Dialect;
+use dunnage_engine::context::Account;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -31,16 +32,21 @@ struct Ring {
 pub(super) struct Kept {
     pub(super) stamp: Stamp,
     author: Identity,
-    pub(super) report: Arc<Report>,
+    account: Arc<Account>,
     bytes: usize,
 }
 
 impl Kept {
+    /// It may have to be counted first, while another thread takes over the waiting requests.
+    pub(super) fn report(&self) -> &Report {
+        tokio::task::block_in_place(|| self.account.report())
+    }
+
     /// Where no session is named, a conversation is known by its first message.
     pub(super) fn is_of_conversation(&self, other: &Self) -> bool {
         self.author
             .shares_session(&other.author)
-            .unwrap_or(self.report.opening == other.report.opening)
+            .unwrap_or(self.account.at_a_glance().opening == other.account.at_a_glance().opening)
     }
 }
 
@@ -50,11 +56,15 @@ impl Reports {
         &self,
         stamp: Stamp,
         author: Identity,
-        report: Arc<Report>,
+        account: Arc<Account>,
         body_bytes: usize,
     ) {
         let size = |item: &Decision| size_of::<Decision>() + item.name.len() + item.reason.len();
-        let bytes = body_bytes + report.decisions.iter().map(size).sum::<usize>();
+        let bytes = match account.is_counted() {
+            true => body_bytes + account.at_a_glance().decisions.iter().map(size).sum::<usize>(),
+            // It keeps the request's draft too.
+            false => 2 * body_bytes,
+        };
         let mut ring = self.ring();
         while (ring.newest_first.len() >= MOST_REPORTS || ring.bytes + bytes > MOST_BYTES)
             && let Some(oldest) = ring.newest_first.pop_back()
@@ -62,7 +72,7 @@ impl Reports {
             ring.bytes -= oldest.bytes;
         }
         ring.bytes += bytes;
-        ring.newest_first.push_front(Arc::new(Kept { stamp, author, report, bytes }));
+        ring.newest_first.push_front(Arc::new(Kept { stamp, author, account, bytes }));
     }
 
     /// Newest first.
@@ -71,11 +81,11 @@ impl Reports {
         ring.newest_first.iter().filter(|kept| viewer.may_see(&kept.author)).cloned().collect()
     }
 
-    pub(super) fn latest_of(&self, author: &Identity) -> Option<Arc<Report>> {
+    pub(super) fn latest_of(&self, author: &Identity) -> Option<Arc<Kept>> {
         let ring = self.ring();
         let kept =
             ring.newest_first.iter().find(|kept| kept.author.shares_session(author) == Some(true));
-        kept.map(|kept| kept.report.clone())
+        kept.cloned()
     }
 
     fn ring(&self) -> MutexGuard<'_, Ring> {
@@ -85,14 +95,15 @@ impl Reports {
 
 pub(super) async fn list(State(gateway): State<Arc<Gateway>>, client: Client) -> Response {
     let line = |kept: &Arc<Kept>| {
+        let report = kept.report();
         json!({
             "id": kept.stamp.id.simple().to_string(),
             "time": kept.stamp.time,
             "session": kept.author.session.to_string(),
-            "alias": kept.report.alias,
-            "tokensBefore": kept.report.tokens_before,
-            "tokens": kept.report.tokens,
-            "window": kept.report.window,
+            "alias": report.alias,
+            "tokensBefore": report.tokens_before,
+            "tokens": report.tokens,
+            "window": report.window,
         })
     };
     let lines: Value = gateway.reports.seen_by(&client.identity).iter().map(line).collect();
@@ -107,7 +118,7 @@ pub(super) async fn one(
 ) -> Response {
     let id = Uuid::try_parse(&id).ok();
     match gateway.reports.seen_by(&client.identity).iter().find(|kept| Some(kept.stamp.id) == id) {
-        Some(kept) => json(200, json!(kept.report).to_string()),
+        Some(kept) => json(200, json!(kept.report()).to_string()),
         None => Rejection::new(404, "UNKNOWN_REPORT", "no recent report of yours has this id")
             .response(Dialect::Chat),
     }

@@ -10,10 +10,10 @@ use axum::http::HeaderValue;
 use axum::response::Response;
 use dunnage_core::fit::Wishes;
 use dunnage_core::reply::{Failure, Stage, Usage};
-use dunnage_core::report::{Decision, Kind, Outcome, Report};
+use dunnage_core::report::{Decision, Kind, Outcome};
 use dunnage_core::request::Request;
 use dunnage_core::wire::{Dialect, Relay};
-use dunnage_engine::context::{Context, Mode};
+use dunnage_engine::context::{Account, Context, Mode};
 use jiff::Timestamp;
 use uuid::Uuid;
 
@@ -34,7 +34,7 @@ pub(super) struct Visit {
     /// Empty until the request has named one that exists.
     alias: String,
     body_bytes: usize,
-    report: Option<Arc<Report>>,
+    account: Option<Arc<Account>>,
     status: u16,
     code: Option<String>,
     would_refuse: Option<String>,
@@ -71,7 +71,7 @@ impl Visit {
             began: Instant::now(),
             alias: String::new(),
             body_bytes: 0,
-            report: None,
+            account: None,
             status: CLIENT_LEFT,
             code: None,
             would_refuse: None,
@@ -102,15 +102,15 @@ impl Visit {
     pub(super) async fn inspect(&mut self, posted: &Posted) -> Result<(), Rejection> {
         let context = self.context(posted).await?;
         let mut prepared = context.prepare(Mode::Inspect, Wishes::default()).await?;
-        self.keep(prepared.take_report(), &posted.client.identity);
+        self.keep(prepared.take_report().into(), &posted.client.identity);
         Ok(())
     }
 
-    pub(super) fn keep(&mut self, report: Report, author: &Identity) {
-        let report = Arc::new(report);
-        self.gateway.metrics.fitted(&report, self.began.elapsed());
-        self.gateway.reports.keep(self.stamp, author.clone(), report.clone(), self.body_bytes);
-        self.report = Some(report);
+    pub(super) fn keep(&mut self, account: Account, author: &Identity) {
+        let account = Arc::new(account);
+        self.gateway.metrics.fitted(&account, self.began.elapsed());
+        self.gateway.reports.keep(self.stamp, author.clone(), account.clone(), self.body_bytes);
+        self.account = Some(account);
     }
 
     pub(super) fn would_refuse(&mut self, failure: &Failure) {
@@ -130,7 +130,7 @@ impl Visit {
 
     /// Names the report, if there is one.
     pub(super) fn label(&self, mut response: Response) -> Response {
-        if self.report.is_some()
+        if self.account.is_some()
             && let Ok(id) = HeaderValue::try_from(self.stamp.id.simple().to_string())
         {
             response.headers_mut().insert("x-dunnage-report", id);
@@ -142,7 +142,9 @@ impl Visit {
 impl Drop for Visit {
     fn drop(&mut self) {
         self.gateway.metrics.end(&self.alias, self.status, self.usage);
-        let report = self.report.as_deref();
+        let report = self.account.as_deref().map(Account::at_a_glance);
+        let is_counted = self.account.as_deref().is_some_and(Account::is_counted);
+        let (sizes, bounds) = if is_counted { (report, None) } else { (None, report) };
         let tally = |counts: fn(Outcome) -> bool| {
             let counted = |item: &&Decision| item.kind != Kind::Section && counts(item.outcome);
             report.map(|report| report.decisions.iter().filter(counted).count())
@@ -152,8 +154,9 @@ impl Drop for Visit {
             error = self.code.as_deref(),
             would_refuse = self.would_refuse.as_deref(),
             alias = Some(self.alias.as_str()).filter(|alias| !alias.is_empty()),
-            before = report.map(|report| report.tokens_before),
-            fitted = report.map(|report| report.tokens),
+            before = sizes.map(|report| report.tokens_before),
+            fitted = sizes.map(|report| report.tokens),
+            at_most = bounds.map(|report| report.tokens),
             window = report.and_then(|report| report.window),
             excluded = tally(|outcome| outcome == Outcome::Excluded),
             cut = tally(Outcome::is_cut),

@@ -51,16 +51,19 @@ struct Reply {
 impl Guard {
     /// `sent` is the request as it left. A client that sent no tools to a model that may have some
     /// gets no guard: it may be asking for written calls on purpose.
-    pub fn new(policy: &Policy, draft: &Draft, sent: &Request) -> Option<Self> {
+    pub fn is_needed(policy: &Policy, draft: &Draft, sent: &Request) -> bool {
         let expected_tools = policy.is_chat_only()
             || !draft.request.tools.is_empty()
             || draft.harness == Harness::OpenClaw;
-        let is_guarded = if sent.tools.is_empty() {
+        if sent.tools.is_empty() {
             expected_tools
         } else {
             sent.tool_choice != Some(ToolChoice::None)
-        };
-        is_guarded.then(|| Self {
+        }
+    }
+
+    pub fn new(policy: &Policy, draft: &Draft, sent: &Request) -> Option<Self> {
+        Self::is_needed(policy, draft, sent).then(|| Self {
             alias: policy.alias.clone(),
             tools: sent.tools.clone(),
             withheld: draft

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use dunnage_core::draft::{Listing, Loss, WayBack};
-use dunnage_core::fit::FitError;
+use dunnage_core::fit::{FitError, Fitting};
 use dunnage_core::policy::Selection;
 use dunnage_core::report::{Kind, Outcome};
 use dunnage_core::skill::Skill;
@@ -132,6 +132,18 @@ proptest! {
         let policy = case.policy();
         let bytes = |counter: &Counter| fit(&case.draft(), &policy, counter).map(|fitted| (body(&fitted).to_string(), fitted.report));
         prop_assert_eq!(bytes(&COUNTER), bytes(&Counter::o200k()));
+    }
+
+    #[test]
+    fn what_its_bytes_show_to_be_untouched_is_so_when_it_is_counted(case in case(), roominess in 1..40_usize) {
+        let case = Case { window: case.window * roominess, ..case };
+        let (policy, draft) = (case.policy(), case.draft());
+        let untouched = |counter| Fitting::new(&draft, &policy, counter).untouched();
+        let Some(bounded) = untouched(COUNTER.upper_bound().unwrap()) else { return Ok(()) };
+        let counted = fit(&draft, &policy, &COUNTER).unwrap();
+        prop_assert!(counted.counted <= bounded.counted);
+        prop_assert_eq!((body(&bounded), bounded.epoch), (body(&counted), counted.epoch));
+        prop_assert_eq!(untouched(&COUNTER).unwrap().report, counted.report);
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod real_clients;
 mod relay;
 mod shared_openclaw;
 mod tools;
+mod uncounted;
 
 use dunnage_core::reply::{Accumulator, Failure};
 use dunnage_core::request::Content;
