@@ -4,7 +4,6 @@ Both read the same workspace. OpenClaw's model is a stand-in on loopback.
 """
 
 import argparse
-import http.server
 import json
 import os
 import resource
@@ -12,11 +11,10 @@ import shutil
 import statistics
 import subprocess
 import tempfile
-import threading
 import time
 from pathlib import Path
 
-from gateway import Provider
+from doors import start_provider
 
 QUIET_OPENCLAW: dict[str, object] = {
     "update": {"checkOnStart": False},
@@ -34,7 +32,7 @@ OURS = {
     "debug context --model small --message Hello": "Request:",
     "analyze-prompt-size --model small": "Effective working memory",
 }
-ROUNDS = 15
+ROUNDS = 7
 
 
 def run_timed(command: list[str], home: Path, expecting: str) -> float:
@@ -64,29 +62,39 @@ def write_home(state: Path, workspace: Path, port: int) -> None:
     (state / "config.yaml").write_text(CONFIG)
 
 
+def add_skills(folder: Path, count: int) -> None:
+    for number in range(count):
+        skill = folder / f"berth-{number}/SKILL.md"
+        skill.parent.mkdir(parents=True, exist_ok=True)
+        about = f"Plans the loading of ships at berth {number}. Use when cargo is to go there."
+        skill.write_text(f"---\nname: berth-{number}\ndescription: {about}\n---\n\n{about}\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dunnage", help="a release build")
     parser.add_argument("openclaw")
     parser.add_argument("workspace", type=Path)
     args = parser.parse_args()
-    provider = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Provider)
-    threading.Thread(target=provider.serve_forever, daemon=True).start()
 
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        write_home(home / ".openclaw", args.workspace, provider.server_port)
+        write_home(home / ".openclaw", args.workspace, start_provider())
         time.sleep(3)  # A file is read again until it has been still for two seconds.
         validate = [args.openclaw, "config", "validate"]
-        theirs = statistics.median(run_timed(validate, home, "valid") for _ in range(3))
+        theirs = run_timed(validate, home, "valid")
         hello = "agent --local --agent main --model local/small --message Hello"
         turn = run_timed([args.openclaw, *hello.split()], home, "tide")
         print(f"OpenClaw: config validate {theirs:.2f} s, a cold turn {turn:.1f} s")
-        for words, expecting in OURS.items():
-            command = [args.dunnage, *words.split()]
-            ours = statistics.median(run_timed(command, home, expecting) for _ in range(ROUNDS))
-            peer = theirs if words == "config validate" else turn
-            print(f"{words}: {ours * 1000:.1f} ms, 1/{peer / ours:.0f} of OpenClaw's")
+        for skills in (10, 100, 1_000):
+            add_skills(home / ".openclaw/workspace/skills", skills)
+            time.sleep(3)
+            for words, expecting in OURS.items():
+                command = [args.dunnage, *words.split()]
+                ours = statistics.median(run_timed(command, home, expecting) for _ in range(ROUNDS))
+                print(
+                    f"{skills} skills, {words}: {ours * 1000:.1f} ms, 1/{turn / ours:.0f} of that"
+                )
 
 
 if __name__ == "__main__":

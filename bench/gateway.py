@@ -1,160 +1,65 @@
-"""CPU time a request of `dunnage serve`, beside TensorZero and nginx, at 70 KB and 500 KB.
+"""What a request costs `dunnage serve`, beside TensorZero and nginx.
 
-One client holds a conversation that grows by a turn with each request, and one stand-in provider
-answers all three. Everything is on loopback.
+One client holds conversations that grow by a turn with each request, and the doors take turns.
 """
 
 import argparse
 import concurrent.futures
-import contextlib
 import http.client
-import http.server
 import json
-import os
 import random
-import socket
-import subprocess
-import sys
-import tempfile
-import threading
+import statistics
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
+from doors import REPLY_CHUNKS, Door, Provider, doors, heading, lines_of, row, start_provider
 
-SIZES = [70_000, 500_000]
 TURNS = 20
-REPLY_CHUNKS = 50
-USAGE = {"prompt_tokens": 10, "completion_tokens": REPLY_CHUNKS, "total_tokens": 10 + REPLY_CHUNKS}
+CHAT = "chat/completions"
 
-DUNNAGE = """
-models:
-  providers: {{fake: {{baseUrl: "{upstream}/v1", api: openai-completions}}}}
-  aliases:
-    large: {{provider: fake, model: m, tokenizer: o200k_base, contextWindow: 1000000}}
-    small: {{provider: fake, model: m, tokenizer: o200k_base, contextWindow: 8192}}
-"""
-TENSORZERO = """
-[gateway]
-disable_pseudonymous_usage_analytics = true
-observability.enabled = false
-[models.m]
-routing = ["fake"]
-[models.m.providers.fake]
-type = "openai"
-model_name = "m"
-api_base = "{upstream}/v1"
-api_key_location = "none"
-"""
-START_TENSORZERO = """
-import signal, sys
-from tensorzero.tensorzero import _start_http_gateway
-gateway = _start_http_gateway(config_file=sys.argv[1], clickhouse_url=None, postgres_url=None,
-                              valkey_url=None, async_setup=False)
-print("Listening on", gateway.base_url, flush=True)
-signal.pause()
-"""
-NGINX = """
-daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
-http {{
-  access_log access.log; client_max_body_size 0; client_body_buffer_size 2m;
-  upstream fake {{ server {upstream}; keepalive 4; }}
-  server {{
-    listen 127.0.0.1:{port};
-    location / {{
-      proxy_pass http://fake; proxy_http_version 1.1; proxy_set_header Connection "";
-      proxy_buffering off;
-    }}
-  }}
-}}
-"""
-
-
-class Provider(http.server.BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_POST(self) -> None:
-        is_streamed = b'"stream":true' in self.rfile.read(int(self.headers["content-length"]))
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream" if is_streamed else "application/json")
-        self.send_header("transfer-encoding", "chunked")
-        self.end_headers()
-        for chunk in [*reply(is_streamed), ""]:
-            self.wfile.write(f"{len(chunk):x}\r\n{chunk}\r\n".encode())
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-
-def reply(is_streamed: bool) -> list[str]:
-    def body(choice: dict[str, object], **more: object) -> str:
-        head = {"id": "chatcmpl-1", "created": 1, "model": "m"}
-        return json.dumps({**head, "choices": [{"index": 0, **choice}], **more})
-
-    if not is_streamed:
-        message = {"role": "assistant", "content": "tide " * REPLY_CHUNKS}
-        return [body({"message": message, "finish_reason": "stop"}, usage=USAGE)]
-    words = [body({"delta": {"content": "tide "}})] * REPLY_CHUNKS
-    last = body({"delta": {}, "finish_reason": "stop"}, usage=USAGE)
-    return [f"data: {data}\n\n" for data in [*words, last, "[DONE]"]]
+Messages = list[dict[str, str]]
 
 
 @dataclass
-class Door:
-    name: str
-    process: psutil.Process
-    port: int
-    path: str
-    model: str
+class Case:
+    label: str
+    size: int = 70_000
+    stream: bool = False
+    pause: float = 0.0
+    tools: int = 0
+    texts: str = "locomo"
+    # The peers have no other door than chat completions, so they are always sent that.
+    path: str = CHAT
 
 
-@contextlib.contextmanager
-def doors(dunnage: str, upstream: str, folder: Path) -> Iterator[list[Door]]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    (folder / "config.yaml").write_text(DUNNAGE.format(upstream=f"http://{upstream}"))
-    (folder / "tensorzero.toml").write_text(TENSORZERO.format(upstream=f"http://{upstream}"))
-    (folder / "nginx.conf").write_text(NGINX.format(upstream=upstream, port=port))
-    env = {"PATH": os.environ["PATH"] + ":/usr/sbin", "OPENCLAW_STATE_DIR": str(folder)}
-
-    with contextlib.ExitStack() as stack:
-        log = stack.enter_context((folder / "log").open("w"))
-
-        def start(*command: str, port: int = 0) -> tuple[psutil.Process, int]:
-            child = subprocess.Popen(
-                command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=log, text=True
-            )
-            stack.enter_context(child)
-            stack.callback(child.kill)
-            if not port:
-                said = next(line for line in child.stdout or [] if line.startswith("Listening on"))
-                port = int(said.rsplit(":", 1)[1].split("/")[0])
-            return psutil.Process(child.pid), port
-
-        nginx = start("nginx", "-p", str(folder), "-c", "nginx.conf", port=port)
-        peer = start(sys.executable, "-c", START_TENSORZERO, "tensorzero.toml")
-        ours = start(dunnage, "serve", "--listen", "0")
-        yield [
-            Door("nginx", *nginx, "/v1", "m"),
-            Door("TensorZero", *peer, "/openai/v1", "tensorzero::model_name::m"),
-            Door("Dunnage, fits", *ours, "/v1", "large"),
-            Door("Dunnage, cut to 8K", *ours, "/v1", "small"),
-        ]
+CASES = [
+    Case("70 KB"),
+    Case("500 KB", size=500_000),
+    Case("70 KB, streamed at once", stream=True),
+    Case("500 KB, streamed at once", size=500_000, stream=True),
+    Case("70 KB, streamed a chunk a millisecond", stream=True, pause=0.001),
+    Case("70 KB of Chinese", texts="workspaces/chinese-team"),
+    Case("70 KB and 12 tools", tools=12),
+    Case("70 KB and 50 tools", tools=50),
+    Case("70 KB and 500 tools", tools=500),
+    Case("70 KB from an Anthropic client", path="messages"),
+    Case("the same, streamed at once", path="messages", stream=True),
+    Case("70 KB from a Responses client", path="responses"),
+    Case("the same, streamed at once", path="responses", stream=True),
+]
 
 
-def conversation(lines: list[str], size: int, seed: str) -> list[list[dict[str, str]]]:
+def conversation(lines: list[str], size: int, seed: str) -> list[Messages]:
     """The histories of successive requests. The first has about `size` bytes."""
     chance = random.Random(seed)
     messages = [{"role": "system", "content": "\n".join(chance.choices(lines, k=40))}]
 
     def say(role: str, length: int) -> int:
         messages.append({"role": role, "content": "\n".join(chance.choices(lines, k=length))})
-        return len(json.dumps(messages[-1]))
+        return len(compact(messages[-1]))
 
-    written = len(json.dumps(messages)) + say("user", 2)
+    written = len(compact(messages)) + say("user", 2)
     while written < size:
         written += say("assistant", 6) + say("user", 2)
     histories = [messages.copy()]
@@ -165,32 +70,43 @@ def conversation(lines: list[str], size: int, seed: str) -> list[list[dict[str, 
     return histories
 
 
-def measure(
-    door: Door, lines: list[str], size: int, stream: bool, rounds: int
-) -> tuple[float, float]:
-    """CPU milliseconds for a conversation's first request, and for each later one."""
+def compact(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode()
+
+
+def tool(number: int, about: str) -> dict[str, object]:
+    schema = {"type": "object", "properties": {"text": {"type": "string", "description": about}}}
+    function = {"name": f"tool_{number}", "description": about, "parameters": schema}
+    return {"type": "function", "function": function}
+
+
+def converse(door: Door, case: Case, lines: list[str], seed: str) -> tuple[float, float, float]:
+    """Milliseconds: CPU for the first request and for each later one, and to the first token."""
     connection = http.client.HTTPConnection("127.0.0.1", door.port)
-
-    def spend(histories: list[list[dict[str, str]]]) -> float:
-        before = sum(door.process.cpu_times()[:2])
-        for messages in histories:
-            request = {"model": door.model, "messages": messages, "stream": stream}
-            body = json.dumps(request, separators=(",", ":")).encode()
-            headers = {"content-type": "application/json"}
-            connection.request("POST", f"{door.path}/chat/completions", body, headers)
-            response = connection.getresponse()
-            answer = response.read()
-            if response.status != 200 or answer.count(b"tide ") != REPLY_CHUNKS:
-                raise SystemExit(f"{door.name} answered {response.status}: {answer[:300]!r}")
-        return sum(door.process.cpu_times()[:2]) - before
-
-    spend(conversation(lines, size, "warm-up")[:2])
-    first = later = 0.0
-    for number in range(rounds):
-        histories = conversation(lines, size, f"{door.name} {size} {stream} {number}")
-        first += spend(histories[:1])
-        later += spend(histories[1:])
-    return 1000 * first / rounds, 1000 * later / rounds / TURNS
+    path = CHAT if door.name in ("nginx", "TensorZero", "direct") else case.path
+    tools = {"tools": [tool(n, lines[n]) for n in range(case.tools)]} if case.tools else {}
+    clock, waits = [door.cpu_seconds()], []
+    for messages in conversation(lines, case.size, seed):
+        dialects: dict[str, dict[str, object]] = {
+            CHAT: {"messages": messages},
+            "responses": {"input": messages},
+            "messages": {"system": messages[0]["content"], "messages": messages[1:]},
+        }
+        body = compact({"model": door.model, **dialects[path], **tools, "stream": case.stream})
+        began = time.perf_counter()
+        connection.request(
+            "POST", f"{door.path}/{path}", body, {"content-type": "application/json"}
+        )
+        response, answer = connection.getresponse(), b""
+        while b"tide" not in answer and (more := response.read1()):
+            answer += more
+        waits.append(time.perf_counter() - began)
+        answer += response.read()
+        if response.status != 200 or answer.count(b"tide ") < REPLY_CHUNKS:
+            raise SystemExit(f"{door.name} answered {response.status}: {answer[:300]!r}")
+        clock.append(door.cpu_seconds())
+    first, later = clock[1] - clock[0], (clock[-1] - clock[1]) / TURNS
+    return 1000 * first, 1000 * later, 1000 * statistics.median(waits)
 
 
 def wait_beside_large(door: Door, lines: list[str]) -> tuple[float, float]:
@@ -199,13 +115,13 @@ def wait_beside_large(door: Door, lines: list[str]) -> tuple[float, float]:
     def post(body: bytes) -> float:
         connection = http.client.HTTPConnection("127.0.0.1", door.port)
         began = time.perf_counter()
-        connection.request("POST", f"{door.path}/chat/completions", body)
+        connection.request("POST", f"{door.path}/{CHAT}", body)
         if (status := connection.getresponse().status) != 200:
             raise SystemExit(f"{door.name} answered {status}")
         return time.perf_counter() - began
 
     large, small = (
-        json.dumps({"model": door.model, "messages": conversation(lines, size, "")[0]}).encode()
+        compact({"model": door.model, "messages": conversation(lines, size, "")[0]})
         for size in (10_000_000, 0)
     )
     with concurrent.futures.ThreadPoolExecutor() as pool:
@@ -219,35 +135,31 @@ def wait_beside_large(door: Door, lines: list[str]) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dunnage", type=Path, help="a release build")
-    parser.add_argument("texts", type=Path, help="a folder of Markdown to draw messages from")
-    parser.add_argument("--rounds", type=int, default=20, help="conversations for each figure")
+    parser.add_argument("data", type=Path, help="the folder of public data")
+    parser.add_argument("--rounds", type=int, default=7, help="conversations for each figure")
     args = parser.parse_args()
-    texts = (file.read_text() for file in sorted(args.texts.rglob("*.md")))
-    lines = [line for text in texts for line in text.splitlines() if len(line) > 40]
-
-    provider = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Provider)
-    threading.Thread(target=provider.serve_forever, daemon=True).start()
-    upstream = f"127.0.0.1:{provider.server_port}"
-    print("| CPU ms at 70 KB / 500 KB | Whole reply | Streamed | First request | Memory, MB |")
-    print("|---|---|---|---|---|")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        doors(str(args.dunnage.resolve()), upstream, Path(folder)) as running,
-    ):
-        time.sleep(3)  # A config is read again until it has been still for two seconds.
-        for door in running:
-            whole, streamed = (
-                [measure(door, lines, size, stream, args.rounds) for size in SIZES]
-                for stream in (False, True)
+    port = start_provider()
+    with doors(args.dunnage, port) as up:
+        direct = Door("direct", up[0].process, port, "/v1", "m")
+        heading(up)
+        for number, case in enumerate(CASES):
+            lines, Provider.pause = lines_of(args.data / case.texts), case.pause
+            # The first round of all loads what the doors need, and is not counted.
+            rounds = [
+                [converse(door, case, lines, f"{number} {n}") for door in [*up, direct]]
+                for n in range(args.rounds + (number == 0))
+            ][-args.rounds :]
+            first, later, wait = (
+                [statistics.median(it[n] for it in door) for door in zip(*rounds, strict=True)]
+                for n in range(3)
             )
-            cells = [
-                " / ".join(f"{later:.2f}" for _, later in whole),
-                " / ".join(f"{later:.2f}" for _, later in streamed),
-                " / ".join(f"{first:.0f}" for first, _ in whole),
-                f"{door.process.memory_info().rss / 1e6:.0f}",
-            ]
-            print(f"| {door.name} | {' | '.join(cells)} |", flush=True)
-        large, small = wait_beside_large(running[-1], lines)
+            row(case.label, later[:-1])
+            if number < 2:
+                row(f"{case.label}, never seen before", first[:-1])
+            if case.pause:
+                row("the same: delay added to the first token", [it - wait[-1] for it in wait[:-1]])
+        row("Memory after all this, MB", [door.megabytes() for door in up], digits=0)
+        large, small = wait_beside_large(up[-1], lines)
         print(f"Beside 10 MB, which took {large:.2f} s, a small request took {small:.3f} s at most")
 
 

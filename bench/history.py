@@ -8,20 +8,18 @@ import argparse
 import gzip
 import hashlib
 import http.client
-import http.server
 import json
 import os
 import random
 import statistics
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import tiktoken
-from gateway import Door, Provider, doors
+from doors import Door, doors, lines_of, start_provider
 from langchain_core.messages import BaseMessage, convert_to_messages, trim_messages
 from langchain_core.messages.utils import count_tokens_approximately
 
@@ -61,7 +59,7 @@ def milliseconds_each(door: Door, requests: list[dict[str, object]]) -> float:
         connection.request("POST", f"{door.path}/chat/completions", body)
         if b"tide" not in (answer := connection.getresponse().read()):
             raise SystemExit(f"{door.name} answered {answer[:300]!r}")
-        spent.append(sum(door.process.cpu_times()[:2]))
+        spent.append(door.cpu_seconds())
     return 1000 * (spent[-1] - spent[0]) / (len(spent) - 1)
 
 
@@ -81,18 +79,11 @@ def main() -> None:
     parser.add_argument("dunnage", type=Path, help="a release build")
     parser.add_argument("texts", type=Path, help="a folder of Markdown to draw messages from")
     args = parser.parse_args()
-    texts = (file.read_text() for file in sorted(args.texts.rglob("*.md")))
-    lines = [line for text in texts for line in text.splitlines() if len(line) > 40]
-    provider = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Provider)
-    threading.Thread(target=provider.serve_forever, daemon=True).start()
+    lines = lines_of(args.texts)
 
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        doors(str(args.dunnage.resolve()), f"127.0.0.1:{provider.server_port}", Path(folder)) as up,
-    ):
-        *_, large, small = up
+    with tempfile.TemporaryDirectory() as folder, doors(args.dunnage, start_provider()) as up:
+        *_, large, _, small = up
         encoding = o200k(Path(folder))
-        time.sleep(3)  # A config is read again until it has been still for two seconds.
 
         def exactly(messages: list[BaseMessage]) -> int:
             return sum(4 + len(encoding.encode_ordinary(str(m.content))) for m in messages)
@@ -109,7 +100,7 @@ def main() -> None:
         request = {"messages": history(lines, 11), "tools": [TOOL], "stream": True}
         costs: dict[str, list[float]] = {"auto": [], "none": []}
         for choice in [*costs] * 5:
-            repeated = [{**request, "tool_choice": choice}] * 600
+            repeated = [{**request, "tool_choice": choice}] * 200
             costs[choice].append(milliseconds_each(large, repeated))
         guarded, bare = (statistics.median(each) for each in costs.values())
         print(f"A streamed reply: {guarded:.3f} ms with the guard, {bare:.3f} ms without")
