@@ -69,8 +69,18 @@ impl Endpoint {
         let redactor = Redactor::new(self, &url);
         let method = if body.is_some() { Method::POST } else { Method::GET };
         let sent = async {
-            let request = http_client()?.request(method, url.clone()).headers(headers);
-            request.body(body.unwrap_or_default()).send().await
+            let client = http_client()?;
+            let send = || {
+                let request = client.request(method.clone(), url.clone()).headers(headers.clone());
+                request.body(body.clone().unwrap_or_default()).send()
+            };
+            match send().await {
+                // A server may close a kept connection just as it is used again, as llama.cpp does after a stream.
+                Err(error) if error.is_request() && !error.is_connect() && !error.is_timeout() => {
+                    send().await
+                }
+                sent => sent,
+            }
         };
         let response = sent.await.map_err(|error| self.unreachable(&url, &error, &redactor))?;
         if !response.status().is_success() {

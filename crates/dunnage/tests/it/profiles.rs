@@ -252,6 +252,21 @@ fn failures_are_one_plain_line_without_the_key() {
 }
 
 #[test]
+fn a_connection_that_closes_before_any_answer_is_tried_once_more() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let home = Home::new().config(&format!(
+        "models: {{providers: {{p: {{baseUrl: '{url}'}}}}, aliases: {{m: {{provider: p}}}}}}"
+    ));
+    let closing = std::thread::spawn(move || {
+        listener.incoming().take(2).for_each(|connection| drop(connection.unwrap().peek(&mut [0])));
+        listener
+    });
+    home.run(&["model", "m", "--prompt", "Hi"]).fails().notes("cannot be reached");
+    assert!(closing.is_finished());
+}
+
+#[test]
 fn escape_codes_in_a_reply_do_not_reach_the_terminal() {
     let provider = Provider::new().script([Says::text("a\u{1b}]0;title\u{7}b")]);
     let home = Home::new().config(&config(&provider, CHAT, &[("m", "")]));

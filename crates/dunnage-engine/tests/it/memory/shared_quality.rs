@@ -69,8 +69,14 @@ impl Trial {
     }
 
     async fn ask(&self, memory: &Memory, query: &str, budget: usize) -> Recalled {
-        let found =
-            memory.recall(Search::new(query, budget, &|text| self.counter.text(text))).await;
+        let count = |text: &str| self.counter.text(text);
+        let mut found = memory.recall(Search::new(query, budget, &count)).await;
+        // On a busy machine the model is sometimes late, which is no matter of quality.
+        while found.warnings.iter().any(|warning| warning.ends_with(&EmbedError::Slow.to_string()))
+        {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            found = memory.recall(Search::new(query, budget, &count)).await;
+        }
         assert_eq!(found.warnings, [""; 0]);
         assert!(self.counter.text(&found.recalled.text) <= budget);
         found.recalled
