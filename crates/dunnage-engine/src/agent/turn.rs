@@ -11,6 +11,7 @@ use crate::config::Alias;
 use crate::context::Account;
 use crate::error::Error;
 use crate::exchange::Exchange;
+use crate::progressive::Shelf;
 use crate::tools::Toolbox;
 
 /// The most replies in one turn.
@@ -165,14 +166,10 @@ impl Agent {
         if let Some(toolbox) = made {
             return Ok(toolbox);
         }
-        let home = self.engine.home(self.session.agent())?;
-        let toolbox = Toolbox::new(
-            self.engine.config(),
-            &home.workspace,
-            &self.session,
-            &alias.policy,
-            self.approver.clone(),
-        )?;
+        let config = self.engine.config();
+        let privacy = self.session.privacy(&config.settings.memory.share_with);
+        let shelf = Shelf::open(&self.engine, self.session.agent(), privacy, &alias.policy)?;
+        let toolbox = Toolbox::new(config, &shelf, &self.session, self.approver.clone())?;
         Ok(made.insert(toolbox))
     }
 }

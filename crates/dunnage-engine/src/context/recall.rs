@@ -10,6 +10,7 @@ use dunnage_core::report::Kind;
 use super::Context;
 use crate::error::Error;
 use crate::memory::{self, Memory};
+use crate::progressive::is_notes;
 use crate::session::Privacy;
 use crate::text;
 
@@ -98,7 +99,12 @@ impl<'a> Recall<'_, 'a> {
             ..Search::new(self.query(), budget.min(most), &count)
         };
 
-        let sections = fitted.left_out.recall_sections(&search(quotes.room / 2));
+        let is_barred = |excerpt: &Excerpt| {
+            held(excerpt) || (!context.alias.recalls() && is_notes(excerpt.source.as_ref()))
+        };
+        let sections = fitted
+            .left_out
+            .recall_sections(&Search { held: &is_barred, ..search(quotes.room / 2) });
         // A MEMORY.md that was cut, or is a stub, is among both the sections and the notes.
         let quoted = sections.text.clone();
         quotes.add(sections);

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::Shelf;
 use super::plan::Reference;
+use crate::workspace::DEFAULT_FILES;
 use crate::workspace::WorkspaceError;
 
 /// A name that is at least this like the one asked for is taken to be meant.
@@ -175,7 +176,16 @@ impl Shelf {
             sources.extend(outline.map(|outline| (name.clone(), Source::Open(outline))));
         }
         let shared = self.plan.first_turn_files.iter().filter_map(|path| self.file(path).ok()?);
-        let usual = drafted.is_empty().then(|| self.prompt_files().unwrap_or_default().found);
+        // One file that cannot be read does not hide the others.
+        let readable = || {
+            DEFAULT_FILES
+                .iter()
+                .filter_map(|name| self.own_copy(name).ok()?.or(self.file(name).ok()?))
+                .collect()
+        };
+        let usual = drafted
+            .is_empty()
+            .then(|| self.prompt_files().map_or_else(|_| readable(), |files| files.found));
         for file in usual.into_iter().flatten().filter(|it| is_kept(&it.name)).chain(shared) {
             sources.extend(self.visible(&file).map(|outline| (file.name, Source::Open(outline))));
         }

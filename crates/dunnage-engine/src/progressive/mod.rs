@@ -8,12 +8,13 @@ mod closing;
 mod lookup;
 pub(crate) mod plan;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use closing::Closing;
 use dunnage_core::harness::Harness;
 use dunnage_core::outline::Outline;
-use dunnage_core::policy::{Policy, file_name};
+use dunnage_core::policy::{Fate, Policy};
 pub use lookup::{Lookup, LookupError};
 use plan::{Plan, Reference};
 
@@ -76,6 +77,16 @@ impl Shelf {
         Ok(files)
     }
 
+    /// The prompt's files that a file tool may open. It cannot keep to one section of a file.
+    pub(crate) fn whole_files(&self) -> Vec<PathBuf> {
+        let is_whole = |file: &File| {
+            self.policy.bootstrap.fate(&file.name) != Fate::Drop
+                && self.visible(file).is_some_and(|allowed| Arc::ptr_eq(&allowed, &file.outline))
+        };
+        let files = self.prompt_files().unwrap_or_default().found;
+        files.into_iter().filter(is_whole).map(|file| file.path).collect()
+    }
+
     /// The files that a profile lists or `bootstrapKeep` keeps, and that OpenClaw does not know of.
     /// One that it knows and left out, as for a subagent, it left out on purpose.
     pub(crate) fn asked_for(&self) -> Result<Vec<File>, WorkspaceError> {
@@ -120,8 +131,15 @@ impl Shelf {
     /// An agent's own memory lies in a folder, where the workspace would not take it for memory.
     fn file(&self, path: &str) -> Result<Option<File>, WorkspaceError> {
         let marked = |file: File| {
-            let is_notes = file.path.file_name().is_some_and(|name| is_memory(name.as_ref()));
-            File { private: file.private || is_notes, ..file }
+            let within = file
+                .path
+                .strip_prefix(self.workspace().root())
+                .ok()
+                .or(file.path.file_name().map(Path::new));
+            File {
+                private: file.private || is_notes(path.as_ref()) || within.is_some_and(is_notes),
+                ..file
+            }
         };
         Ok(self.workspace().file(path)?.map(marked))
     }
@@ -152,8 +170,7 @@ impl Shelf {
     /// The references that the profile and the session allow, as far as their names tell.
     fn references(&self) -> impl Iterator<Item = &Reference> {
         self.plan.references.iter().filter(|Reference { path, .. }| {
-            let is_notes = [path, file_name(path)].iter().any(|name| is_memory(name.as_ref()));
-            self.is_listed(path) && (self.privacy == Privacy::Private || !is_notes)
+            self.is_listed(path) && (self.privacy == Privacy::Private || !is_notes(path.as_ref()))
         })
     }
 
@@ -164,4 +181,9 @@ impl Shelf {
         };
         self.references().filter(exists).map(|reference| reference.id.as_str()).collect()
     }
+}
+
+/// Whether a path within the workspace is memory, of any agent.
+pub(crate) fn is_notes(path: &Path) -> bool {
+    path.iter().any(|part| is_memory(part.as_ref()))
 }

@@ -3,14 +3,14 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use dunnage_core::policy::Policy;
 use sha2::{Digest, Sha256};
 
 use super::access::Layout;
 use super::paths::resolve;
 use crate::config::{Config, ConfigError, Template};
-use crate::session::{MAIN_AGENT, Privacy, SessionKey};
-use crate::workspace::{File, Workspace};
+use crate::progressive::Shelf;
+use crate::session::{MAIN_AGENT, SessionKey};
+use crate::workspace::Workspace;
 
 /// The folder that only this session's tools can use. It may not exist.
 pub fn scratch_folder(config: &Config, session: &SessionKey) -> PathBuf {
@@ -22,10 +22,10 @@ pub fn scratch_folder(config: &Config, session: &SessionKey) -> PathBuf {
 impl Layout {
     pub(super) fn new(
         config: &Config,
-        workspace: &Workspace,
+        shelf: &Shelf,
         session: &SessionKey,
-        policy: &Policy,
     ) -> Result<Self, ConfigError> {
+        let workspace = shelf.workspace();
         let paths = |templates: &[Template]| {
             templates.iter().map(|template| config.path(template)).collect::<Result<Vec<_>, _>>()
         };
@@ -35,7 +35,7 @@ impl Layout {
 
         let mut read = paths(&config.settings.sandbox.read)?;
         read.extend(skill_folders(workspace));
-        read.extend(visible_files(workspace, policy, privacy));
+        read.extend(shelf.whole_files());
         let mut secrets = vec![config.data_dir(), home.join("credentials"), home.join(".env")];
         secrets.extend(config.files().map(Path::to_owned));
         let mut closed = vec![home.to_owned()];
@@ -70,18 +70,6 @@ fn skill_folders(workspace: &Workspace) -> Vec<PathBuf> {
         path
     });
     folders.chain(skills.roots.iter().cloned()).collect()
-}
-
-/// The files that a prompt may hold whole: a tool cannot keep to one section of a file.
-fn visible_files(workspace: &Workspace, policy: &Policy, privacy: Privacy) -> Vec<PathBuf> {
-    let is_visible = |file: &File| {
-        let is_listed_whole = policy.files.as_ref().is_none_or(|listed| {
-            listed.value.iter().any(|it| it.names(&file.name) && it.section.is_none())
-        });
-        is_listed_whole && (privacy == Privacy::Private || !file.private)
-    };
-    let files = workspace.files(policy).unwrap_or_default().found;
-    files.into_iter().filter(is_visible).map(|file| file.path).collect()
 }
 
 fn workspaces(config: &Config) -> impl Iterator<Item = PathBuf> {

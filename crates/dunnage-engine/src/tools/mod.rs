@@ -22,7 +22,6 @@ use std::sync::Arc;
 use access::Layout;
 pub use definitions::definitions;
 use definitions::{Action, Definition};
-use dunnage_core::policy::Policy;
 use dunnage_core::request::{Call, ToolResult};
 use files::{ReadFile, WriteFile};
 use futures_util::future::BoxFuture;
@@ -34,9 +33,9 @@ use tokio::process::Command;
 use tokio::task::spawn_blocking;
 
 use crate::config::{Config, ConfigError, Env};
+use crate::progressive::Shelf;
 use crate::session::SessionKey;
 use crate::text::TextError;
-use crate::workspace::Workspace;
 
 const SMALLEST_PAGE: usize = 1 << 10;
 const LARGEST_PAGE: usize = 32 << 10;
@@ -89,18 +88,18 @@ impl Toolbox {
     /// Without an `approver`, the shell runs only where there is a sandbox.
     pub fn new(
         config: &Config,
-        workspace: &Workspace,
+        shelf: &Shelf,
         session: &SessionKey,
-        policy: &Policy,
         approver: Option<Approver>,
     ) -> Result<Self, ConfigError> {
+        let policy = shelf.policy();
         let mut tools = definitions::registry(config);
         tools.retain(|name, _| policy.tools.value.allows(name));
         // About an eighth of the window in English, so that a page is not cut again to fit.
         let page_bytes = policy.window.as_ref().map_or(LARGEST_PAGE, |window| window.value / 2);
         Ok(Self {
             tools,
-            layout: Arc::new(Layout::new(config, workspace, session, policy)?),
+            layout: Arc::new(Layout::new(config, shelf, session)?),
             network: config.settings.sandbox.network.0,
             approver,
             config_folder: config.folder().to_owned(),

@@ -74,7 +74,7 @@ fn open(config: &Arc<Config>, owner: &Owner) -> anyhow::Result<Memory> {
     let workspace = config.workspace_dir(session.agent())?;
     workspace
         .read_dir()
-        .with_context(|| format!("cannot read the workspace {}", workspace.display()))?;
+        .with_context(|| format!("cannot read the workspace {} (`dunnage init` makes one, and --workspace names another)", workspace.display()))?;
     Ok(Memory::new(&workspace, &config.data_dir(), Embedder::from_config(config)))
 }
 

@@ -9,10 +9,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use dunnage_core::request::{Call, ToolResult};
+use dunnage_engine::Engine;
 use dunnage_engine::config::{Config, Env, Sources};
+use dunnage_engine::progressive::Shelf;
 use dunnage_engine::session::SessionKey;
 use dunnage_engine::tools::{Approver, Toolbox};
-use dunnage_engine::workspace::Workspace;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -64,11 +65,12 @@ impl Machine {
     }
 
     fn tools_of(&self, alias: &str, session: &str, approver: Option<Approver>) -> Tools {
-        let config = self.config();
-        let session = SessionKey::parse(Some(session), None).unwrap();
-        let workspace = Workspace::open(&config, session.agent()).unwrap();
+        let engine = Engine::new(self.config()).unwrap();
+        let (config, session) = (engine.config(), SessionKey::parse(Some(session), None).unwrap());
+        let privacy = session.privacy(&config.settings.memory.share_with);
         let policy = &config.alias(Some(alias)).unwrap().policy;
-        Tools(Toolbox::new(&config, &workspace, &session, policy, approver).unwrap())
+        let shelf = Shelf::open(&engine, session.agent(), privacy, policy).unwrap();
+        Tools(Toolbox::new(config, &shelf, &session, approver).unwrap())
     }
 }
 

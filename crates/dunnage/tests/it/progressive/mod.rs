@@ -3,6 +3,7 @@
 mod agents;
 mod gateway;
 mod lookups;
+mod privacy;
 mod shared_team;
 mod turns;
 
