@@ -16,19 +16,24 @@ fn an_edit_applies_at_once_and_a_broken_one_keeps_the_last_good_config() {
     let gateway = Gateway::start(&home);
     let health = || gateway.get("/healthz").send().ok().json();
     let edited = config(&provider, CHAT, &[("small", "injectWorkspace: true"), ("other", "")]);
-    home.write("config.yaml", &edited);
+    // In one step: the gateway may look at any time, and a half-written file is one more broken edit.
+    let save = |text: &str| {
+        home.write("config.next", text);
+        std::fs::rename(home.path("config.next"), home.path("config.yaml")).unwrap();
+    };
+    save(&edited);
     for soul in ["You are Keel.", "You are Mast."] {
         home.write("SOUL.md", soul);
         send(&gateway, CHAT, &hello()).ok();
         assert!(provider.last().text_of("system").contains(soul));
     }
     for broken in ["models: [", "", &format!("{edited}gateway: {{keys: ['${{UNSET}}']}}")] {
-        home.write("config.yaml", broken);
+        save(broken);
         assert_eq!(gateway.get("/v1/models").send().json()["data"][1]["id"], "other");
         assert!(health()["status"] == "degraded" && health()["problems"]["config"].is_string());
     }
     assert_eq!(gateway.log().matches("the config is broken").count(), 3);
-    home.write("config.yaml", edited);
+    save(&edited);
     assert_eq!(health()["status"], "ok");
 }
 
