@@ -67,7 +67,7 @@ impl SessionKey {
 
     /// Private for the main session, and for those that `memory.shareWith` lists. Whether the
     /// caller is the owner is for the door to check first.
-    pub fn privacy(&self, share_with: &[String]) -> Privacy {
+    pub(crate) fn privacy(&self, share_with: &[String]) -> Privacy {
         let listed =
             |key: &String| Self::parse(Some(key), Some(&self.agent)).is_ok_and(|key| key == *self);
         if self.name == MAIN_SESSION || share_with.iter().any(listed) {

@@ -99,7 +99,7 @@ impl Agent {
         let messages = self.history.iter().cloned().chain(new).collect();
         let caller = Caller {
             door: Door::Agent,
-            privacy: self.session.privacy(&self.engine.config().settings.memory.share_with),
+            privacy: self.engine.config().privacy(&self.session),
             session: self.session.clone(),
             scope: self.conversation.as_ref().map(Conversation::scope),
         };

@@ -167,7 +167,7 @@ impl Agent {
             return Ok(toolbox);
         }
         let config = self.engine.config();
-        let privacy = self.session.privacy(&config.settings.memory.share_with);
+        let privacy = config.privacy(&self.session);
         let shelf = Shelf::open(&self.engine, self.session.agent(), privacy, &alias.policy)?;
         let toolbox = Toolbox::new(config, &shelf, &self.session, self.approver.clone())?;
         Ok(made.insert(toolbox))

@@ -41,6 +41,7 @@ pub use values::{
 
 use crate::packs::{Bindings, Snapshot};
 use crate::secret::Secret;
+use crate::session::{Privacy, SessionKey};
 use crate::syntax::Syntax;
 use crate::text;
 
@@ -195,6 +196,11 @@ impl Config {
             .or(self.settings.workspace.as_ref())
             .or(agents.defaults.workspace.as_ref());
         written.map(|folder| self.path(folder)).transpose()
+    }
+
+    /// Whether a session is private, once its door has checked that the caller is the owner.
+    pub fn privacy(&self, session: &SessionKey) -> Privacy {
+        session.privacy(&self.settings.memory.share_with)
     }
 
     pub fn home(&self) -> &Path {

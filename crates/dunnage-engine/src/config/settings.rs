@@ -471,9 +471,3 @@ impl Memory {
         self.max_tokens.map_or(500, |tokens| tokens.0)
     }
 }
-
-impl Store {
-    pub fn days_kept(&self) -> usize {
-        self.keep_days.map_or(30, |days| days.0)
-    }
-}

@@ -29,7 +29,7 @@ impl Layout {
         let paths = |templates: &[Template]| {
             templates.iter().map(|template| config.path(template)).collect::<Result<Vec<_>, _>>()
         };
-        let privacy = session.privacy(&config.settings.memory.share_with);
+        let privacy = config.privacy(session);
         let root = real(workspace.root());
         let home = config.home();
 

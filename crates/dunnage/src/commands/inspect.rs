@@ -124,9 +124,8 @@ async fn preview_request<'e>(
 
     // As at the gateway, a request is private only if its session is named.
     let session = args.session.key()?;
-    let share_with = &engine.config().settings.memory.share_with;
     let privacy =
-        if args.session.is_named() { session.privacy(share_with) } else { Privacy::Shared };
+        if args.session.is_named() { engine.config().privacy(&session) } else { Privacy::Shared };
     let caller = Caller { door: Door::Gateway, session, privacy, scope: None };
     Ok((alias, Context::new(engine, alias, request, caller).await?.preview().await?))
 }

@@ -83,7 +83,7 @@ impl Server {
 
 impl Current<'_> {
     fn privacy(&self) -> Privacy {
-        self.session.privacy(&self.engine.config().settings.memory.share_with)
+        self.engine.config().privacy(self.session)
     }
 
     fn has_memory(&self) -> bool {

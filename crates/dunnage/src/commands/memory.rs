@@ -68,7 +68,7 @@ pub(crate) async fn run(global: &Global, command: Command) -> anyhow::Result<()>
 fn open(config: &Arc<Config>, owner: &Owner) -> anyhow::Result<Memory> {
     let session = SessionKey::parse(owner.session.as_deref(), owner.agent.as_deref())?;
     ensure!(
-        session.privacy(&config.settings.memory.share_with) == Privacy::Private,
+        config.privacy(&session) == Privacy::Private,
         "memory is private, and the session '{session}' is not listed in memory.shareWith"
     );
     let workspace = config.workspace_dir(session.agent())?;

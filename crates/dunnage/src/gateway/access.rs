@@ -113,7 +113,7 @@ impl Client {
         let session = SessionKey::parse(named.as_deref(), agent.as_deref())
             .map_err(|error| Rejection::new(400, "INVALID_SESSION", error.to_string()))?;
         let privacy = match is_owner && named.is_some() {
-            true => session.privacy(&loaded.engine.config().settings.memory.share_with),
+            true => loaded.engine.config().privacy(&session),
             false => Privacy::Shared,
         };
         let identity =

@@ -67,7 +67,7 @@ impl Machine {
     fn tools_of(&self, alias: &str, session: &str, approver: Option<Approver>) -> Tools {
         let engine = Engine::new(self.config()).unwrap();
         let (config, session) = (engine.config(), SessionKey::parse(Some(session), None).unwrap());
-        let privacy = session.privacy(&config.settings.memory.share_with);
+        let privacy = config.privacy(&session);
         let policy = &config.alias(Some(alias)).unwrap().policy;
         let shelf = Shelf::open(&engine, session.agent(), privacy, policy).unwrap();
         Tools(Toolbox::new(config, &shelf, &session, approver).unwrap())
