@@ -41,7 +41,7 @@ pub use values::{
 
 use crate::packs::{Bindings, Snapshot};
 use crate::secret::Secret;
-use crate::session::{Privacy, SessionKey};
+use crate::session::{MAIN_AGENT, Privacy, SessionKey};
 use crate::syntax::Syntax;
 use crate::text;
 
@@ -192,10 +192,21 @@ impl Config {
             return Ok(self.workspace.clone());
         }
         let agents = &self.settings.agents;
-        let written = (agents.get(agent).and_then(|agent| agent.workspace.as_ref()))
-            .or(self.settings.workspace.as_ref())
-            .or(agents.defaults.workspace.as_ref());
-        written.map(|folder| self.path(folder)).transpose()
+        let (listed, shared) = (agents.get(agent), agents.defaults.workspace.as_ref());
+        if let Some(folder) = listed.and_then(|agent| agent.workspace.as_ref()) {
+            return self.path(folder).map(Some);
+        }
+        // OpenClaw gives a further agent a folder, and a memory, that no setting names.
+        if listed.is_some() && agent != MAIN_AGENT {
+            let own = match shared {
+                Some(folder) => self.path(folder)?.join(agent),
+                None => self.folder.join(format!("workspace-{agent}")),
+            };
+            if own.is_dir() {
+                return Ok(Some(own));
+            }
+        }
+        self.settings.workspace.as_ref().or(shared).map(|folder| self.path(folder)).transpose()
     }
 
     /// Whether a session is private, once its door has checked that the caller is the owner.

@@ -180,3 +180,22 @@ fn paths_start_from_the_configs_folder() {
     assert_eq!(config.workspace_dir("main").unwrap(), home.path("elsewhere/w"));
     assert_eq!(config.data_dir(), home.path("dunnage"));
 }
+
+#[test]
+fn an_agent_has_the_folder_that_openclaw_made_for_it() {
+    for (defaults, shared, own) in
+        [("", "workspace", "workspace-ops"), ("workspace: 'w'", "w", "w/ops")]
+    {
+        let agents =
+            format!("{{agents: {{defaults: {{{defaults}}}, entries: {{ops: {{}}, new: {{}}}}}}}}");
+        let folders = [shared, own, "workspace-unlisted", "w/unlisted"];
+        let notes = folders.map(|folder| format!("{folder}/MEMORY.md"));
+        let files = notes.iter().map(|name| (name.as_str(), ""));
+        let home = Home::with(&Vec::from_iter(files.chain([("openclaw.json", &*agents)])));
+        for (agent, folder) in
+            [("ops", own), ("main", shared), ("new", shared), ("unlisted", shared)]
+        {
+            assert_eq!(home.config().workspace_dir(agent).unwrap(), home.path(folder), "{agent}");
+        }
+    }
+}
