@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::turns::is_unset;
-use super::{Dialect, WireError, anthropic};
+use super::{Dialect, Thinking, WireError, anthropic};
 use crate::json::Fields;
 use crate::request::Request;
 
@@ -52,7 +52,7 @@ pub(super) fn translate(
     from: Dialect,
     to: Dialect,
 ) -> Result<Fields, WireError> {
-    let mut translated = Map::new();
+    let (mut translated, mut adaptive) = (Map::new(), None);
     for (path, value) in settings(&request.rest, from, to)? {
         if is_let_go(&path, &value, from) {
             continue;
@@ -60,6 +60,12 @@ pub(super) fn translate(
         let refused = || to.cannot_say(format!("`{path}`"));
         let row = SETTINGS.iter().find(|row| row[from as usize] == path).ok_or_else(refused)?;
         let (name, target) = (row[Dialect::Chat as usize], row[to as usize]);
+        if (name, to) == ("reasoning_effort", Dialect::Anthropic) {
+            adaptive = value.as_str().and_then(|effort| Thinking::adaptive(&request.model, effort));
+            if adaptive.is_some() {
+                continue;
+            }
+        }
         let value = as_chat(&path, value).and_then(|value| from_chat(name, value, to));
         let value = value.filter(|_| !target.is_empty()).ok_or_else(refused)?;
         match target.split_once('.') {
@@ -70,7 +76,11 @@ pub(super) fn translate(
     if to == Dialect::Anthropic && anthropic::resumes_without_thinking(&request.messages) {
         translated.shift_remove("thinking");
     }
-    Ok(translated.into_iter().map(|(name, value)| (name, value.into())).collect())
+    let mut fields = translated.into_iter().map(|(name, value)| (name, value.into())).collect();
+    if let Some(thinking) = adaptive {
+        thinking.write(to, &mut fields);
+    }
+    Ok(fields)
 }
 
 /// The client's settings by path, with the objects that only group others opened.

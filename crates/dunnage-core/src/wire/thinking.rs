@@ -117,7 +117,6 @@ impl fmt::Display for Level {
 pub(crate) struct ThinkingPlan<'a> {
     policy: &'a Policy,
     wish: ThinkingWish,
-    /// The model's name without a router's prefix, and with dashes for dots.
     name: String,
     levels: &'static [Level],
 }
@@ -132,14 +131,8 @@ impl<'a> ThinkingPlan<'a> {
         if CLIENT_LEVELS.iter().any(is_set) {
             return None;
         }
-        let name = policy.model.rsplit('/').next()?.replace('.', "-");
-        let name = name.find("claude-").map_or(&*name, |at| &name[at..]).to_owned();
-        let (table, otherwise) = match policy.dialect {
-            Dialect::Anthropic => (CLAUDE, BUDGETED),
-            Dialect::Chat | Dialect::Responses | Dialect::Ollama => (EFFORTS, COMMON),
-        };
-        let row = table.iter().find(|(models, _)| is_among(&name, models));
-        let levels = if wish.is_supported { row.map_or(otherwise, |row| row.1) } else { &[] };
+        let name = plain_name(&policy.model);
+        let levels = if wish.is_supported { levels_of(&name, policy.dialect) } else { &[] };
         Some(Self { policy, wish, name, levels })
     }
 
@@ -223,6 +216,14 @@ impl<'a> ThinkingPlan<'a> {
 }
 
 impl Thinking {
+    /// One of OpenAI's efforts for a Claude that takes efforts too. The newest take no budget.
+    pub(super) fn adaptive(model: &str, effort: &str) -> Option<Self> {
+        let levels = levels_of(&plain_name(model), Dialect::Anthropic);
+        let mut efforts = Level::PORTABLE.into_iter().chain([Max]);
+        let asked = efforts.find(|level| level.effort() == effort)?;
+        asked.nearest(levels).filter(|_| levels.contains(&Adaptive)).map(Self::Effort)
+    }
+
     pub(super) fn write(self, dialect: Dialect, fields: &mut Fields) {
         let mut set = |name: &str, within: Option<&str>, value: Value| {
             let value = match within {
@@ -255,6 +256,20 @@ impl Thinking {
             }
         }
     }
+}
+
+/// A model's name without a router's prefix, and with dashes for dots.
+fn plain_name(model: &str) -> String {
+    let name = model.rsplit('/').next().unwrap_or(model).replace('.', "-");
+    name.find("claude-").map_or(&*name, |at| &name[at..]).to_owned()
+}
+
+fn levels_of(name: &str, dialect: Dialect) -> &'static [Level] {
+    let (table, otherwise) = match dialect {
+        Dialect::Anthropic => (CLAUDE, BUDGETED),
+        Dialect::Chat | Dialect::Responses | Dialect::Ollama => (EFFORTS, COMMON),
+    };
+    table.iter().find(|(models, _)| is_among(name, models)).map_or(otherwise, |row| row.1)
 }
 
 fn field(fields: &Fields, name: &str) -> Value {

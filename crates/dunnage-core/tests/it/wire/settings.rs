@@ -90,3 +90,23 @@ fn thinking_is_off_in_a_tool_loop_whose_signatures_are_gone() {
     let body = json!({"model": "m", "messages": messages, "reasoning_effort": "low"});
     assert_eq!(super::translate(Chat, Anthropic, &body).unwrap().get("thinking"), None);
 }
+
+#[test]
+fn an_effort_becomes_a_budget_only_for_a_claude_that_takes_no_effort() {
+    for (model, effort, thinking, sent) in [
+        (
+            "claude-sonnet-4-5",
+            "low",
+            json!({"type": "enabled", "budget_tokens": 2048}),
+            json!(null),
+        ),
+        ("claude-opus-4-7", "low", json!({"type": "adaptive"}), json!("low")),
+        ("anthropic/claude-opus-4.7", "minimal", json!({"type": "adaptive"}), json!("low")),
+        ("claude-opus-4-7", "none", json!({"type": "disabled"}), json!(null)),
+    ] {
+        let body = json!({"model": model, "messages": [], "reasoning_effort": effort});
+        let translated = super::translate(Chat, Anthropic, &body).unwrap();
+        assert_eq!(translated["thinking"], thinking, "{model}");
+        assert_eq!(translated["output_config"]["effort"], sent, "{model}");
+    }
+}
