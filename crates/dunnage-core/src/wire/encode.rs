@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde_json::json;
 
-use super::{Dialect, Quirks, WireError, anthropic, chat, ollama, options, responses};
+use super::{Dialect, Quirk, Quirks, WireError, anthropic, chat, ollama, options, responses};
 use crate::json::{Encode, Fields, Json, Object};
 use crate::request::{Request, SystemBlock};
 
@@ -29,7 +29,7 @@ impl Dialect {
         request: &Request,
         quirks: &Quirks,
     ) -> Result<Bytes, WireError> {
-        let Conversation { instructions, messages } = match self {
+        let Conversation { instructions, mut messages } = match self {
             Self::Chat => chat::encode_conversation(request)?,
             Self::Responses => responses::encode_conversation(request)?,
             Self::Anthropic => anthropic::encode_conversation(request)?,
@@ -43,6 +43,11 @@ impl Dialect {
         let mut settings = self.settings(request)?;
         if self == Self::Chat {
             chat::respell(&mut settings, quirks);
+            for message in messages.iter_mut().filter(|_| quirks.has(Quirk::SignedCalls)) {
+                if let Some(signed) = chat::with_signature(message) {
+                    *message = signed;
+                }
+            }
         }
 
         let pieces = messages.iter().chain(&tools).chain(instructions.iter().map(|(_, json)| json));

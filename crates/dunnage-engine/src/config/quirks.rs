@@ -8,8 +8,8 @@ use super::{Alias, Config};
 
 /// By endpoint, never by a model's name: the same model is strict on one server and not on the next.
 const BY_HOST: [(&str, &[Quirk]); 3] = [
-    ("generativelanguage.googleapis.com", &[Quirk::GeminiSchemas]),
-    ("aiplatform.googleapis.com", &[Quirk::GeminiSchemas]),
+    ("generativelanguage.googleapis.com", &[Quirk::GeminiSchemas, Quirk::SignedCalls]),
+    ("aiplatform.googleapis.com", &[Quirk::GeminiSchemas, Quirk::SignedCalls]),
     ("mistral.ai", &[Quirk::ShortCallIds, Quirk::AssistantAfterResult]),
 ];
 

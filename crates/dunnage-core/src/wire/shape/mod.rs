@@ -29,6 +29,8 @@ pub enum Quirk {
     /// Every assistant message must carry `reasoning_content`.
     ReasoningContent,
     NoReasoning,
+    /// Gemini's: a message with calls must carry a thought signature.
+    SignedCalls,
     /// Calls in the history need tools in the request.
     NoCallsWithoutTools,
     /// llama.cpp, and all that is built on it, compiles a schema into a grammar.
@@ -100,7 +102,7 @@ impl Quirks {
 /// Replaces each message that `change` gives new content for.
 fn rewrite(request: &mut Request, change: impl Fn(&Content, &str) -> Option<Content>) -> bool {
     let mut is_changed = false;
-    for message in &mut request.messages {
+    for message in request.messages.iter_mut() {
         let json = message.source().and_then(|source| str::from_utf8(source.json.as_bytes()).ok());
         if let Some(content) = change(message.content(), json.unwrap_or_default()) {
             *message = content.into();

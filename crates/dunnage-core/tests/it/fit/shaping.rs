@@ -5,7 +5,7 @@ use dunnage_core::fit::{Fitting, Wishes};
 use dunnage_core::policy::Policy;
 use dunnage_core::report::Cause;
 use dunnage_core::request::Message;
-use dunnage_core::wire::Quirk;
+use dunnage_core::wire::{Dialect, Quirk, Quirks};
 use serde_json::{Value, json};
 
 use super::{COUNTER, assert_paired, body, draft, fitted, policy, prose, received};
@@ -157,4 +157,23 @@ fn a_new_calibration_ends_no_epoch_until_the_provider_refuses() {
     let last = fitting.fit(Some(&first.epoch), &refused).unwrap();
     assert_eq!(last.report.epoch.started, Some(Cause::Overflow));
     assert!(last.counted * 3 / 2 <= last.report.tokens && last.report.tokens <= 3_000);
+}
+
+#[test]
+fn gemini_gets_a_placeholder_only_for_calls_without_a_signature() {
+    let sent = |messages: Value| {
+        let body = json!({"model": "m", "messages": messages}).to_string();
+        let quirks = Quirks { set: [Quirk::SignedCalls].into(), ..Quirks::default() };
+        let request = Dialect::Chat.decode_request(body.into()).unwrap();
+        let body = Dialect::Chat.encode_request_for(&request, &quirks).unwrap();
+        serde_json::from_slice::<Value>(&body).unwrap()["messages"].take()
+    };
+    let signed = |signature: &str| {
+        let mut messages = with_a_call();
+        messages[1]["tool_calls"][0]["extra_content"] =
+            json!({"google": {"thought_signature": signature}});
+        messages
+    };
+    assert_eq!(sent(with_a_call()), signed("skip_thought_signature_validator"));
+    assert_eq!(sent(signed("c2lnbmVk")), signed("c2lnbmVk"));
 }

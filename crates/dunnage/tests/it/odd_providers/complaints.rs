@@ -108,6 +108,7 @@ fn a_complaint_about_shape_names_the_quirk_that_mends_it() {
         (GrammarSchemas, "JSON schema conversion failed:\nPattern must start with '^' and end with '$'"),
         (GrammarSchemas, "Failed to initialize samplers: failed to parse grammar"),
         (GrammarSchemas, "number of repetitions exceeds sane defaults"),
+        (SignedCalls, "Function call is missing a thought_signature in functionCall parts."),
         (GeminiSchemas, r#"Invalid JSON payload received. Unknown name "patternProperties" at"#),
         (GeminiSchemas, r#"Invalid JSON payload received. Unknown name "$ref" at 'tools[0].function_declarations[0]'"#),
         (FlatSchemas, "input_schema does not support oneOf, allOf, or anyOf at the top level"),
