@@ -97,7 +97,14 @@ impl Engine {
 
     /// Why the gateway is doing without its store, if it is.
     pub fn store_problem(&self) -> Option<String> {
-        self.0.outage.current().map(|(_, problem)| problem)
+        self.0.outage.problem()
+    }
+
+    /// Finds out whether a store that failed is back. Requests may not need it for a long while.
+    pub async fn recheck_store(&self) {
+        if self.store_problem().is_some() {
+            let _ = self.0.outage.ask(self.0.store.ping()).await;
+        }
     }
 
     pub(crate) fn outage(&self) -> &Outage {
@@ -142,15 +149,16 @@ impl Engine {
         if let Some(counter) = self.counters().get(tokenizer) {
             return Ok(counter.clone());
         }
-        let counter = match (tokenizer, tokenizer_files::load(self.config(), tokenizer).await?) {
-            (TokenizerSpec::Folder(folder), Some(files)) => {
-                open_model(&folder.display().to_string(), files)?
-            }
-            (TokenizerSpec::Hub(id), Some(files)) => open_model(id, files)?,
-            (TokenizerSpec::O200k, _) => Counter::o200k(),
-            (TokenizerSpec::Cl100k, _) => Counter::cl100k(),
-            _ => Counter::estimating(),
-        };
+        let counter =
+            match (tokenizer, Box::pin(tokenizer_files::load(self.config(), tokenizer)).await?) {
+                (TokenizerSpec::Folder(folder), Some(files)) => {
+                    open_model(&folder.display().to_string(), files)?
+                }
+                (TokenizerSpec::Hub(id), Some(files)) => open_model(id, files)?,
+                (TokenizerSpec::O200k, _) => Counter::o200k(),
+                (TokenizerSpec::Cl100k, _) => Counter::cl100k(),
+                _ => Counter::estimating(),
+            };
         Ok(self.counters().entry(tokenizer.clone()).or_insert(counter).clone())
     }
 

@@ -3,39 +3,11 @@
 //! A stateless client sends no id with its messages. Since each hash covers all that came before,
 //! a retry finds its own epoch, and an edited history is just another branch.
 
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
-
 use dunnage_core::fit::{Epoch, Fitting, Summary};
 
 use super::{Context, Door};
 use crate::error::Error;
 use crate::store::{Derived, StoreError};
-
-/// The longest that the gateway holds a request up for its store.
-const PATIENCE: Duration = Duration::from_secs(2);
-/// How long it then goes without before it tries again.
-const REST: Duration = Duration::from_secs(5);
-
-/// When the store last failed the gateway, and how.
-#[derive(Default)]
-pub(crate) struct Outage(Mutex<Option<(Instant, String)>>);
-
-impl Outage {
-    pub(crate) fn current(&self) -> Option<(Instant, String)> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    fn set(&self, problem: Option<String>) {
-        let mut outage = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        match (&*outage, &problem) {
-            (None, Some(problem)) => tracing::warn!(problem, "degraded: fitting without the store"),
-            (Some(_), None) => tracing::info!("the store answers again"),
-            _ => {}
-        }
-        *outage = problem.map(|problem| (Instant::now(), problem));
-    }
-}
 
 pub(super) struct Ledger<'a> {
     context: &'a Context,
@@ -164,18 +136,11 @@ impl<'a> Ledger<'a> {
         if self.context.caller.door == Door::Agent {
             return Ok(Some(query.await?));
         }
-        let outage = self.context.engine.outage();
-        let recent = outage.current().filter(|(since, _)| since.elapsed() < REST);
-        self.failure = self.failure.take().or(recent.map(|(_, problem)| problem));
         if self.failure.is_some() {
             return Ok(None);
         }
-        let answer = match tokio::time::timeout(PATIENCE, query).await {
-            Ok(answer) => answer.map_err(|error| error.to_string()),
-            Err(_) => Err(format!("the store did not answer in {} seconds", PATIENCE.as_secs())),
-        };
+        let answer = self.context.engine.outage().ask(query).await;
         self.failure = answer.as_ref().err().cloned();
-        outage.set(self.failure.clone());
         Ok(answer.ok())
     }
 }

@@ -7,6 +7,7 @@
 mod account;
 mod assemble;
 mod ledger;
+mod outage;
 mod recall;
 mod summarise;
 mod ways_back;
@@ -23,7 +24,7 @@ use dunnage_core::policy::Policy;
 use dunnage_core::report::Report;
 use dunnage_core::request::Request;
 use ledger::Ledger;
-pub(crate) use ledger::Outage;
+pub(crate) use outage::Outage;
 pub(crate) use ways_back::LOADER;
 pub use ways_back::{LONGEST_ANSWER, memory_search};
 
@@ -206,7 +207,8 @@ impl Context {
             fitted = recall.apply(fitted, &mut wishes, &mut warnings).await?;
         }
         if fitted.report.epoch.started.is_some() {
-            fitted = self.summarise(&fitting, fitted, &mut ledger, mode, &mut warnings).await?;
+            fitted = Box::pin(self.summarise(&fitting, fitted, &mut ledger, mode, &mut warnings))
+                .await?;
         }
         if mode == Mode::Send
             && let Some(winner) = ledger.commit(&fitted.epoch).await?

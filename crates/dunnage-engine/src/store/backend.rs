@@ -55,6 +55,8 @@ impl Backend {
         first.close().await?;
 
         Ok(AnyPoolOptions::new()
+            // Each of SQLite's is a thread with a cache, and only one can write.
+            .max_connections(if matches!(self, Self::Sqlite(_)) { 3 } else { 10 })
             .acquire_timeout(CONNECT_TIMEOUT)
             .test_before_acquire(matches!(self, Self::Postgres(_)))
             .after_connect(move |connection, _| {

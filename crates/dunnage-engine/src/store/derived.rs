@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sqlx::{AnyExecutor, AnyPool};
 
-use super::{Conversation, Fault, Store, StoreError, now};
+use super::{Backend, Conversation, Fault, Latest, Store, StoreError, now};
 
 const MILLISECONDS_A_DAY: i64 = 24 * 60 * 60 * 1000;
 
@@ -82,28 +82,34 @@ impl Series {
         Ok(insert.execute(executor).await?.rows_affected() > 0)
     }
 
-    async fn save(self, pool: &AnyPool, row: Derived) -> Result<Derived, Fault> {
+    async fn save(&self, pool: &AnyPool, row: Derived) -> Result<Derived, Fault> {
         const WINNER: &str = "
             SELECT depth, anchor, revision, text FROM derived
             WHERE series = $1 AND anchor = $2 AND revision = $3";
         if self.insert(pool, &row, now()).await? {
             return Ok(row);
         }
-        let winner = sqlx::query_as(WINNER).bind(self.series).bind(row.anchor);
+        let winner = sqlx::query_as(WINNER).bind(&self.series).bind(row.anchor);
         Derived::from_columns(winner.bind(i64::from(row.revision)).fetch_one(pool).await?)
+    }
+
+    async fn deepest(&self, pool: &AnyPool, reach: i64) -> Result<Option<Derived>, Fault> {
+        const DEEPEST: &str = "
+            SELECT depth, anchor, revision, text FROM derived WHERE series = $1 AND depth <= $2
+            ORDER BY depth DESC, revision DESC LIMIT 1";
+        let deepest = sqlx::query_as(DEEPEST).bind(&self.series).bind(reach);
+        deepest.fetch_optional(pool).await?.map(Derived::from_columns).transpose()
     }
 
     /// The deepest row is nearly always the one wanted. When it is another branch's, the history's
     /// own anchors are looked up, so the cost never depends on how many branches there are.
     async fn find(
-        self,
+        &self,
         pool: &AnyPool,
+        latest: Option<&Latest>,
         mut reach: usize,
         anchor_at: impl Fn(usize) -> String,
     ) -> Result<Option<Derived>, Fault> {
-        const DEEPEST: &str = "
-            SELECT depth, anchor, revision, text FROM derived WHERE series = $1 AND depth <= $2
-            ORDER BY depth DESC, revision DESC LIMIT 1";
         // `+ 0` keeps the planner from walking the index of depths through every branch.
         static AMONG: LazyLock<String> = LazyLock::new(|| {
             let anchors: Vec<_> = (0..BATCH).map(|n| format!("${}", n + 2)).collect();
@@ -114,10 +120,19 @@ impl Series {
                 anchors.join(", ")
             )
         });
+        if let Some(latest) = latest {
+            let row = latest
+                .get(&self.series, async { Box::pin(self.deepest(pool, i64::MAX)).await })
+                .await?;
+            if row
+                .as_ref()
+                .is_none_or(|row| row.depth <= reach && row.anchor == anchor_at(row.depth))
+            {
+                return Ok(row);
+            }
+        }
         loop {
-            let deepest = sqlx::query_as(DEEPEST).bind(&self.series).bind(reach as i64);
-            let Some(deepest) = deepest.fetch_optional(pool).await? else { return Ok(None) };
-            let deepest = Derived::from_columns(deepest)?;
+            let Some(deepest) = self.deepest(pool, reach as i64).await? else { return Ok(None) };
             if deepest.anchor == anchor_at(deepest.depth) {
                 return Ok(Some(deepest));
             }
@@ -141,7 +156,7 @@ impl Store {
         lineage: &str,
         epoch: Derived,
     ) -> Result<Derived, StoreError> {
-        self.write(|pool| Series::new("epoch", scope, lineage).save(pool, epoch)).await
+        self.save(Series::new("epoch", scope, lineage), epoch).await
     }
 
     /// The deepest epoch of a history of `length` messages, at its highest revision.
@@ -153,7 +168,7 @@ impl Store {
         length: usize,
         anchor_at: impl Fn(usize) -> String,
     ) -> Result<Option<Derived>, StoreError> {
-        self.read(|pool| Series::new("epoch", scope, lineage).find(pool, length, anchor_at)).await
+        self.find(Series::new("epoch", scope, lineage), length, anchor_at).await
     }
 
     /// As [`Store::save_epoch`], for a summary.
@@ -163,7 +178,7 @@ impl Store {
         lineage: &str,
         summary: Derived,
     ) -> Result<Derived, StoreError> {
-        self.write(|pool| Series::new("summary", scope, lineage).save(pool, summary)).await
+        self.save(Series::new("summary", scope, lineage), summary).await
     }
 
     /// As [`Store::find_epoch`], for a summary.
@@ -174,7 +189,24 @@ impl Store {
         length: usize,
         anchor_at: impl Fn(usize) -> String,
     ) -> Result<Option<Derived>, StoreError> {
-        self.read(|pool| Series::new("summary", scope, lineage).find(pool, length, anchor_at)).await
+        self.find(Series::new("summary", scope, lineage), length, anchor_at).await
+    }
+
+    async fn save(&self, series: Series, row: Derived) -> Result<Derived, StoreError> {
+        let writing = self.latest.writing(&series.series);
+        self.write(|pool| series.save(pool, row)).await.inspect(|winner| writing.done(winner))
+    }
+
+    async fn find(
+        &self,
+        series: Series,
+        length: usize,
+        anchor_at: impl Fn(usize) -> String,
+    ) -> Result<Option<Derived>, StoreError> {
+        let is_ours_alone =
+            series.conversation.is_none() && matches!(*self.backend, Backend::Sqlite(_));
+        let latest = is_ours_alone.then_some(&*self.latest);
+        self.read(|pool| series.find(pool, latest, length, anchor_at)).await
     }
 
     /// Erases the gateway's rows that are `keep_days` old, and says how many there were.
@@ -184,6 +216,7 @@ impl Store {
             let cutoff = now() - i64::from(keep_days) * MILLISECONDS_A_DAY;
             let expired = sqlx::query(EXPIRE).bind(cutoff).execute(pool).await?.rows_affected();
             if expired > 0 {
+                self.latest.forget_all();
                 self.backend.erase_deleted(pool).await?;
             }
             Ok(expired)

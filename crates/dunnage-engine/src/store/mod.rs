@@ -6,6 +6,7 @@
 mod backend;
 mod derived;
 mod error;
+mod latest;
 mod migrate;
 mod transcript;
 mod transfer;
@@ -18,6 +19,7 @@ pub use derived::Derived;
 use error::Fault;
 pub use error::StoreError;
 use jiff::Timestamp;
+use latest::Latest;
 use sqlx::AnyPool;
 use tokio::sync::OnceCell;
 pub use transcript::{Conversation, Overview, StoredMessage};
@@ -31,6 +33,7 @@ use crate::secret::Secret;
 pub struct Store {
     backend: Arc<Backend>,
     pool: Arc<OnceCell<AnyPool>>,
+    latest: Arc<Latest>,
 }
 
 impl Store {
@@ -44,11 +47,17 @@ impl Store {
     pub fn new(data_dir: &Path, url: Option<Secret>) -> Self {
         let backend =
             url.map_or_else(|| Backend::Sqlite(data_dir.join("store.db")), Backend::Postgres);
-        Self { backend: Arc::new(backend), pool: Arc::default() }
+        Self { backend: Arc::new(backend), pool: Arc::default(), latest: Arc::new(Latest::new()) }
     }
 
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         self.backend == other.backend
+    }
+
+    /// Fails as a write would that has to wait for a lock, and changes nothing.
+    pub(crate) async fn ping(&self) -> Result<(), StoreError> {
+        let query = sqlx::query("DELETE FROM derived WHERE 1 = 0");
+        self.read(|pool| async move { Ok(query.execute(pool).await.map(drop)?) }).await
     }
 
     /// Runs `work`, first making the store if there is none. A failure to connect is not
@@ -57,9 +66,12 @@ impl Store {
     where
         F: Future<Output = Result<T, Fault>>,
     {
-        let outcome =
-            async { work(self.pool.get_or_try_init(|| self.backend.open()).await?).await };
-        outcome.await.map_err(|fault| StoreError::new(&self.backend, fault))
+        let outcome = async {
+            work(self.pool.get_or_try_init(|| Box::pin(self.backend.open())).await?).await
+        };
+        // A store that has failed may come back as another, such as its backup.
+        let outcome = outcome.await.inspect_err(|_| self.latest.forget_all());
+        outcome.map_err(|fault| StoreError::new(&self.backend, fault))
     }
 
     /// Runs `work` unless there is no store yet: looking creates nothing.

@@ -32,8 +32,13 @@ impl LiveConfig {
         Ok(Self { sources, address, state: Mutex::new(State { last_good, problem: None }) })
     }
 
+    /// The one that was in use last, with no look at the files.
+    pub(super) fn last_good(&self) -> Arc<Loaded> {
+        self.state().last_good.clone()
+    }
+
     pub(super) fn current(&self) -> Arc<Loaded> {
-        let loaded = self.state().last_good.clone();
+        let loaded = self.last_good();
         if loaded.engine.config().is_current() {
             return loaded;
         }

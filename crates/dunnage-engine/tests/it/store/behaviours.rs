@@ -201,3 +201,19 @@ pub(super) async fn a_bad_import_changes_nothing(site: Site) {
     store.resume(&session("agent:ops:group:7")).await.unwrap();
     refuses(&good, "agent:ops:group:7 already has other conversations").await;
 }
+
+pub(super) async fn a_store_that_has_been_asked_before_finds_what_a_new_one_does(site: Site) {
+    let store = site.open();
+    for step in 0..24 {
+        let (branch, depth) = (["a", "b", "a"][step % 3], step * 5 % 11);
+        store.save_epoch("key", "line", row(branch, depth, step as u32 % 4)).await.unwrap();
+        if step == 16 {
+            store.expire(0).await.unwrap();
+        }
+        let new = site.open();
+        for (branch, length) in [("a", 12), ("b", 12), ("a", depth), ("c", 3)] {
+            let expected = find(&new, "key", branch, length).await;
+            assert_eq!(find(&store, "key", branch, length).await, expected, "{step}");
+        }
+    }
+}

@@ -88,6 +88,7 @@ on_both_databases! {
     the_first_epoch_saved_wins,
     the_deepest_latest_epoch_of_the_same_history_is_found,
     an_epoch_is_found_beneath_many_of_other_branches,
+    a_store_that_has_been_asked_before_finds_what_a_new_one_does,
     deleting_a_session_removes_what_was_derived_and_nothing_else,
     only_old_rows_of_the_gateway_expire,
     a_store_from_a_newer_version_is_refused,

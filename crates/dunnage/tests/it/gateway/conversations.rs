@@ -153,3 +153,27 @@ fn the_cli_and_the_gateway_send_the_same_bytes() {
         assert_eq!(provider.last().bytes, of_cli.bytes, "{api}");
     }
 }
+
+#[test]
+fn a_gateway_that_remembers_sends_and_reports_what_a_restarted_one_does() {
+    let [steady, restarted] = [false, true].map(|restarts| {
+        let provider = Provider::new().window(1024).respond(|_| Says::text("They planned."));
+        let home = home(&provider, CHAT, "contextWindow: 1024");
+        let (mut gateway, mut body, mut seen) = (Gateway::start(&home), asking(CHAT, RULE), vec![]);
+        for turn in 0..16 {
+            if restarts {
+                gateway = Gateway::start(&home);
+            }
+            let report = gateway.report(&send(&gateway, CHAT, &body).ok());
+            seen.push((provider.last().body.clone(), report));
+            let messages = body["messages"].as_array_mut().unwrap();
+            // The user goes back, and takes another way.
+            messages.truncate(if turn == 10 { 13 } else { usize::MAX });
+            messages.push(json!({"role": "assistant", "content": prose(60)}));
+            messages.push(json!({"role": "user", "content": format!("{turn}: {}", prose(80))}));
+        }
+        seen
+    });
+    assert!(steady.last().unwrap().1["epoch"]["number"].as_u64() > Some(1));
+    assert_eq!(steady, restarted);
+}

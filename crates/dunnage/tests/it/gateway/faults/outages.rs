@@ -17,6 +17,7 @@ fn survives_a_lock(home: Home, provider: &Provider, url: &str, lock: &'static st
     runtime.block_on(other.execute(lock)).unwrap();
     assert!(serves_degraded(&gateway, "during the lock"));
     runtime.block_on(other.close()).unwrap();
+    eventually(|| gateway.get("/healthz").send().json()["status"] == "ok");
     recovers(&gateway, provider, "after the lock");
 }
 
