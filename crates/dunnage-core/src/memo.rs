@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128_with_secret};
 
 /// Remembers by a hash of the input, so that the input itself is not kept. Only for values that
 /// hold no text: a collision may then cost a wrong count, but can show nobody another's words.
-pub(crate) struct Memo<T>(Cache<u128, T>);
+pub(crate) struct Memo<T>(Cache<[u8; 16], T>);
 
 impl<T: Clone> Memo<T> {
     pub(crate) fn new(entries: usize) -> Self {
@@ -22,7 +22,7 @@ impl<T: Clone> Memo<T> {
             let random = RandomState::new();
             (0..24).flat_map(|word: u8| random.hash_one(word).to_le_bytes()).collect()
         });
-        let key = xxh3_128_with_secret(input, &SECRET);
+        let key = xxh3_128_with_secret(input, &SECRET).to_le_bytes();
         self.0.get(&key).unwrap_or_else(|| {
             let value = compute();
             self.0.insert(key, value.clone());

@@ -1,6 +1,7 @@
 //! Token counting.
 
 mod calibration;
+mod encoding;
 mod facts;
 mod media;
 mod open_model;
@@ -9,7 +10,9 @@ use std::ops::Add;
 use std::sync::Arc;
 
 pub use calibration::Calibration;
-pub(crate) use facts::Facts;
+use encoding::CL100K;
+pub(crate) use encoding::O200K;
+pub(crate) use facts::{Facts, Ids};
 pub use open_model::{OpenModel, TokenizerError};
 use serde_json::{Value, json};
 
@@ -64,7 +67,7 @@ struct Inner {
     vocabulary: Vocabulary,
     texts: Memo<usize>,
     tools: Memo<usize>,
-    messages: Memo<Arc<Facts>>,
+    messages: Memo<Facts>,
     upper_bound: Option<Counter>,
 }
 
@@ -129,7 +132,6 @@ impl Counter {
 
     pub fn text(&self, text: &str) -> usize {
         match self.0.vocabulary {
-            _ if text.is_empty() => 0,
             Vocabulary::Bytes(_) => self.tokenize(text),
             _ => self.0.texts.get(text.as_bytes(), || self.tokenize(text)),
         }
@@ -137,12 +139,11 @@ impl Counter {
 
     fn tokenize(&self, text: &str) -> usize {
         match &self.0.vocabulary {
-            Vocabulary::O200k => bpe_openai::o200k_base().count(text),
-            Vocabulary::Cl100k => bpe_openai::cl100k_base().count(text),
+            _ if text.is_empty() => 0,
+            Vocabulary::O200k => O200K.count(text),
+            Vocabulary::Cl100k => CL100K.count(text),
             Vocabulary::Open(model) => model.text(text),
-            Vocabulary::Unknown => {
-                with_margin(bpe_openai::o200k_base().count(text), ESTIMATE_MARGIN_PERCENT)
-            }
+            Vocabulary::Unknown => with_margin(O200K.count(text), ESTIMATE_MARGIN_PERCENT),
             Vocabulary::Bytes(margin) => with_margin(text.len(), *margin),
         }
     }

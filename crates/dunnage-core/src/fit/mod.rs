@@ -25,7 +25,7 @@ use crate::draft::{Draft, Loss, Place};
 use crate::harness::Harness;
 use crate::memo::fingerprint;
 use crate::policy::Policy;
-use crate::report::{Cause, Decision, EpochReport, Kind, Outcome, Report, TAIL, Text};
+use crate::report::{Cause, Decision, Decisions, EpochReport, Kind, Outcome, Report, TAIL, Text};
 use crate::request::{Request, ToolChoice};
 use crate::wire::{Quirk, ThinkingPlan};
 
@@ -87,7 +87,7 @@ pub struct Fitting<'a> {
 struct Attempt<'a> {
     epoch: Epoch,
     fixed: Rendered<'a>,
-    decisions: Vec<Decision>,
+    decisions: Decisions,
     request: Request,
     count: Count,
 }
@@ -177,9 +177,8 @@ impl<'a> Fitting<'a> {
         self.check_forced_tool().ok()?;
         let attempt = self.extend(None, &Wishes::default()).ok()?;
         let fitted = self.finish(attempt, Some(Cause::FirstRequest));
-        let is_whole = |decision: &Decision| decision.outcome == Outcome::Included;
         (fitted.request.reply_limit == self.budget.reply_limit(0)
-            && fitted.report.decisions.iter().all(is_whole))
+            && fitted.report.decisions.are_all(Outcome::Included))
         .then_some(fitted)
     }
 
@@ -267,7 +266,7 @@ impl<'a> Fitting<'a> {
     }
 
     fn finish(&self, attempt: Attempt<'a>, started: Option<Cause>) -> Fitted<'a> {
-        let Attempt { epoch, fixed, decisions: messages, mut request, count } = attempt;
+        let Attempt { epoch, fixed, mut decisions, mut request, count } = attempt;
         let calibration = epoch.calibration;
         let is_calibrated = calibration != Calibration::default();
         let tokens = calibration.theirs(count.tokens);
@@ -282,9 +281,8 @@ impl<'a> Fitting<'a> {
             .max_prompt_tokens
             .is_some_and(|cap| self.budget.window.is_none_or(|window| cap <= window / 2));
         let shortage = if capped { "over maxPromptTokens" } else { "to fit the window" };
-        let mut decisions = self.fixed.decisions(&fixed, &request.tools, shortage);
-        decisions.extend(self.draft.withheld.iter().cloned());
-        decisions.extend(messages);
+        let of_fixed = self.fixed.decisions(&fixed, &request.tools, shortage);
+        decisions.prepend(of_fixed.into_iter().chain(self.draft.withheld.iter().cloned()));
         decisions.extend(self.draft.tail.iter().enumerate().map(|(position, message)| {
             let tokens = self.counter.facts(message).count.tokens;
             let sent = Decision::withheld(
@@ -297,12 +295,6 @@ impl<'a> Fitting<'a> {
             Decision { tokens_before: tokens, tokens_after: tokens, text, ..sent }
         }));
 
-        let inputs = decisions.iter().filter(|decision| {
-            decision.kind != Kind::Section && decision.outcome != Outcome::Added
-        });
-        let removed: usize = inputs
-            .map(|decision| decision.tokens_before.saturating_sub(decision.tokens_after))
-            .sum();
         let report = Report {
             alias: self.policy.alias.clone(),
             model: self.policy.model.clone(),
@@ -316,7 +308,7 @@ impl<'a> Fitting<'a> {
                 true => format!("{}, calibrated to {calibration}", self.counter.name()),
                 false => self.counter.name(),
             },
-            tokens_before: calibration.theirs(count.tokens + removed),
+            tokens_before: calibration.theirs(count.tokens + decisions.removed_tokens()),
             fixed_tokens: calibration.theirs(fixed.tokens),
             reply_limit: request.reply_limit,
             epoch: EpochReport { number: epoch.number, started },

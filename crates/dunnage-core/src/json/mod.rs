@@ -3,6 +3,7 @@
 mod cutter;
 mod object;
 
+use std::borrow::Cow;
 use std::fmt;
 
 use bytes::Bytes;
@@ -25,6 +26,11 @@ impl Json {
     /// Shares the part of `body` that `value` was borrowed from.
     pub fn within(body: &Bytes, value: &RawValue) -> Self {
         Self(body.slice_ref(value.get().as_bytes()))
+    }
+
+    /// `text` has been parsed as a whole, and so is known to be one value.
+    pub(crate) fn already_read(text: &Bytes) -> Self {
+        Self(text.slice_ref(text.trim_ascii()))
     }
 
     pub fn as_bytes(&self) -> &Bytes {
@@ -58,6 +64,17 @@ impl Json {
         Cutter::new(&self.0)
             .fields(|name, rest| rest.value().map(|value| drop(fields.insert(name, value))))?;
         Some(fields)
+    }
+
+    /// The first field of that name. Nothing after it is read.
+    pub(crate) fn field(&self, wanted: &str) -> Option<Self> {
+        let mut found = None;
+        Cutter::new(&self.0).fields(|name, rest| {
+            let value = rest.value()?;
+            found = (name == wanted).then_some(value);
+            found.is_none().then_some(())
+        });
+        found
     }
 
     /// The items, if this is an array. They share its bytes.
@@ -125,7 +142,9 @@ impl Visitor<'_> for Text {
     }
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self, E> {
-        Ok(Self(String::from_utf8_lossy(bytes).into_owned()))
+        // The lossy reader is several times slower, also where nothing is lost.
+        let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
+        Ok(Self(text.into_owned()))
     }
 }
 

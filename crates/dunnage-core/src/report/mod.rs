@@ -1,10 +1,13 @@
 //! What a request holds, what was left out of it, and why.
 
+mod decisions;
 mod prefix;
 mod text;
 
 use std::borrow::Cow;
 
+pub use decisions::Decisions;
+pub(crate) use decisions::{Fate, Past};
 pub use prefix::{Difference, PrefixBreak};
 use serde::{Deserialize, Serialize};
 pub use text::Text;
@@ -39,13 +42,13 @@ pub struct Report {
     #[serde(skip)]
     pub opening: Option<u128>,
     /// One for each input. A file that is not whole has one for each of its sections too.
-    pub decisions: Vec<Decision>,
+    pub decisions: Decisions,
     pub warnings: Vec<String>,
 }
 
 impl Report {
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Decision> {
-        self.decisions.iter().filter(move |decision| decision.kind == kind)
+        self.decisions.of_kind(kind)
     }
 
     /// The decisions for the sections of the file or instructions called `name`, each with the section's own name.

@@ -4,9 +4,11 @@
 //! leaves as it came, unknown fields included; only what was changed or translated is rebuilt.
 
 mod message;
+mod messages;
 mod tool;
 
 pub use message::{Call, Content, Image, Message, Part, Reasoning, Role, ToolResult};
+pub use messages::Messages;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use tool::{Tool, ToolChoice};
@@ -22,7 +24,7 @@ pub struct Request {
     pub model: String,
     /// The instructions that precede the conversation.
     pub system: Vec<SystemBlock>,
-    pub messages: Vec<Message>,
+    pub messages: Messages,
     pub tools: Vec<Tool>,
     pub tool_choice: Option<ToolChoice>,
     /// The most tokens that the reply may take.

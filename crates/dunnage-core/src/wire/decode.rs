@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{BYTE_ORDER_MARK, Dialect, WireError, anthropic, chat, responses};
 use crate::json::{Cutter, Fields, Json, Take, nests_deeper_than};
-use crate::request::{Content, Message, Part, Request, Role, SystemBlock};
+use crate::request::{Content, Message, Part, Request, Role, Source, SystemBlock};
 
 /// Far above any real schema, and below the depth at which serde stops reading a value.
 pub(super) const MAX_NESTING: usize = 100;
@@ -27,8 +27,9 @@ impl Dialect {
 
         let mut system = self.instructions(&mut rest)?;
         let leading: Vec<_> = history.iter().map_while(|json| self.system_message(json)).collect();
-        let messages = history[leading.len()..].iter();
-        let messages = messages.map(|json| Message::received(self.source(json))).collect();
+        let messages = history.into_iter().skip(leading.len());
+        let messages =
+            messages.map(|json| Message::received(Source { dialect: self, json })).collect();
         let system_in_history = !leading.is_empty();
         system.extend(leading);
 
@@ -96,16 +97,11 @@ impl Dialect {
     }
 
     fn system_message(self, json: &Json) -> Option<SystemBlock> {
-        #[derive(serde::Deserialize)]
-        struct Speaker<'a> {
-            role: &'a str,
-        }
-        let Speaker { role } = serde_json::from_slice(json.as_bytes()).ok()?;
-        if self == Self::Anthropic || role_named(role)? != Role::System {
+        if self == Self::Anthropic || role_named(&json.field("role")?.text()?)? != Role::System {
             return None;
         }
         let content = self.decode_message(json);
-        is_only_text(&content.parts).then(|| SystemBlock {
+        (content.role == Role::System && is_only_text(&content.parts)).then(|| SystemBlock {
             text: content.text(),
             cache: content.cache,
             source: Some(self.source(json)),

@@ -34,7 +34,7 @@ impl Dialect {
             refused.is_none()
         });
         if self == Self::Responses {
-            for item in &mut request.messages {
+            for item in request.messages.iter_mut() {
                 if let Some(limited) = self.limit_item(item, allowed, &mut removed) {
                     *item = limited;
                 }

@@ -60,7 +60,7 @@ fn guard(tools: Selection, history: Vec<Message>) -> Guard {
     policy.tools.value = tools;
     let draft = Draft::new(
         Request {
-            messages: history,
+            messages: history.into(),
             tools: offered.into_iter().collect(),
             stream: true,
             ..Request::default()

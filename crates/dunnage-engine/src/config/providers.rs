@@ -95,13 +95,7 @@ impl Config {
 
     pub(crate) fn endpoint_without_keys(&self, alias: &Alias) -> Result<Endpoint, ConfigError> {
         let (name, model) = (alias.provider.as_str(), alias.policy.model.as_str());
-        self.fill(name)?;
-        self.fill(model)?;
-        let base_url = match self.provider(name).and_then(|entry| entry.base_url.as_ref()) {
-            Some(url) => self.expand(url)?,
-            None => known(name).ok_or_else(|| self.no_address(alias))?.base_url.to_owned(),
-        };
-        let base_url = base_url.trim().trim_end_matches('/').to_owned();
+        let base_url = self.base_url(alias)?;
         if !reqwest::Url::parse(&base_url)
             .is_ok_and(|url| ["http", "https"].contains(&url.scheme()))
         {
@@ -115,6 +109,17 @@ impl Config {
         let dialect = dialect_of(api).ok_or_else(|| self.unknown_api(name, api))?;
         let provider = name.to_owned();
         Ok(Endpoint { provider, base_url, dialect, api_key: None, headers: Vec::new() })
+    }
+
+    pub(crate) fn base_url(&self, alias: &Alias) -> Result<String, ConfigError> {
+        let name = alias.provider.as_str();
+        self.fill(name)?;
+        self.fill(&alias.policy.model)?;
+        let base_url = match self.provider(name).and_then(|entry| entry.base_url.as_ref()) {
+            Some(url) => self.expand(url)?,
+            None => known(name).ok_or_else(|| self.no_address(alias))?.base_url.to_owned(),
+        };
+        Ok(base_url.trim().trim_end_matches('/').to_owned())
     }
 
     /// A prompt can be inspected even for a provider that cannot be called.

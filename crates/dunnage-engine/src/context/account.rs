@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use dunnage_core::count::Counter;
 use dunnage_core::fit::{Fitting, Wishes};
 use dunnage_core::reply::Guard;
-use dunnage_core::report::Report;
+use dunnage_core::report::{Decisions, Report};
 
 use super::ledger::Ledger;
 use super::{Context, Door, Prepared};
@@ -108,7 +108,7 @@ impl Prepared<'_> {
     pub(crate) fn take_account(&mut self) -> Account {
         let mut first = self.take_report();
         if !self.is_counted() {
-            first.decisions = Vec::new();
+            first.decisions = Decisions::default();
         }
         let uncounted = self.uncounted.map(|context| Box::new((context.clone(), OnceLock::new())));
         Account { first, uncounted }

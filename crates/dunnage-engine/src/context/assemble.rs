@@ -19,7 +19,7 @@ const WRITER: &str = "write_file";
 impl Context {
     pub(super) async fn assemble(&mut self, profile: &Profile) -> Result<(), Error> {
         if self.caller.door == Door::Agent {
-            self.add_tools().await;
+            Box::pin(self.add_tools()).await;
             self.draft.request.reply_limit = self.alias.policy.max_tokens;
         }
         if let Some(prompt) = &profile.system_prompt {

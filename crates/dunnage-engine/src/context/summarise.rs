@@ -150,7 +150,8 @@ fn request(earlier: &str, piece: &str, tokens: usize) -> Request {
         system: vec![SystemBlock::new(instructions.trim_end())],
         messages: vec![Message::user(format!(
             "{earlier}<conversation>\n{piece}</conversation>\nWrite the summary."
-        ))],
+        ))]
+        .into(),
         reply_limit: Some(tokens),
         ..Request::default()
     }
@@ -163,8 +164,8 @@ fn pieces(messages: &[Message], room: usize, counter: &Counter) -> (Vec<String>,
     for (position, content) in messages.iter().map(Message::content).enumerate().rev() {
         let bytes = if content.results().next().is_some() { RESULT_BYTES } else { MESSAGE_BYTES };
         let Some(line) = transcript_line(content, bytes) else { continue };
-        let line = format!("{}\n", counter.clip(&line, room - 1));
-        let tokens = counter.text(&line);
+        let line = counter.clip(&line, room - 1);
+        let tokens = counter.text(line) + 1;
         if tokens > left {
             if pieces.len() == MOST_PIECES {
                 return (pieces, position + 1);
@@ -173,7 +174,7 @@ fn pieces(messages: &[Message], room: usize, counter: &Counter) -> (Vec<String>,
             left = room;
         }
         left = left.saturating_sub(tokens);
-        pieces[0].insert_str(0, &line);
+        pieces[0].insert_str(0, &format!("{line}\n"));
     }
     (pieces, 0)
 }

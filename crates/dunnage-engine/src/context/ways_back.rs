@@ -3,8 +3,11 @@
 //! The agent has one for each kind of loss. A client of the gateway knows none of them, so there
 //! the model gets a single loader, which the gateway answers itself.
 
+use std::sync::LazyLock;
+
 use dunnage_core::draft::{Document, Loss, WORKSPACE_CONTEXT, WayBack};
 use dunnage_core::fit::{Wishes, handle, transcript_line};
+use dunnage_core::json::Json;
 use dunnage_core::rank::{Notes, Recalled, Search};
 use dunnage_core::request::{Call, Request, Tool, ToolChoice, ToolResult};
 use serde_json::{Value, json};
@@ -24,11 +27,10 @@ pub const LONGEST_ANSWER: usize = 4_000;
 const NOTHING: &str = "Nothing matches.";
 
 fn tool(name: &str, description: &str) -> Tool {
-    Tool::new(
-        name,
-        description,
-        json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}),
-    )
+    static QUERY: LazyLock<Json> = LazyLock::new(|| {
+        json!({"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}).into()
+    });
+    Tool::new(name, description, QUERY.clone())
 }
 
 pub fn memory_search() -> Tool {

@@ -141,7 +141,7 @@ pub(super) fn has_asked(context: &Context) -> bool {
 
 /// The window that the server says it runs. It is remembered.
 pub(super) async fn ask_window(context: &Context, endpoint: &Endpoint) -> Option<usize> {
-    let window = endpoint.running_window(&context.alias().policy.model).await;
+    let window = Box::pin(endpoint.running_window(&context.alias().policy.model)).await;
     let told = window.map(|window| Lesson::window(window, TOLD));
     remember(context, told.into_iter().chain([Lesson::Asked]).collect());
     window

@@ -56,7 +56,7 @@ impl<'a, S: Sink<Stages>> Exchange<'a, S> {
             let went_on = match self.upstream.next().await {
                 Ok(Some(pieces)) => return Some(self.sink.push(pieces)),
                 Ok(None) if self.sink.is_over() => return None,
-                Ok(None) => self.go_on().await,
+                Ok(None) => Box::pin(self.go_on()).await,
                 Err(error) => Err(error),
             };
             if let Err(error) = went_on {

@@ -49,7 +49,7 @@ impl<'a> Upstream<'a> {
         let endpoint = context.engine().config().endpoint(context.alias())?;
         if endpoint.dialect == Dialect::Ollama
             && !learn::has_asked(context)
-            && endpoint.load(&context.alias().policy).await.is_some()
+            && Box::pin(endpoint.load(&context.alias().policy)).await.is_some()
             && let Some(window) = learn::ask_window(context, &endpoint).await
         {
             context = context.taught(&[Lesson::window(window, learn::TOLD)]);
@@ -220,7 +220,7 @@ impl<'a> Upstream<'a> {
     }
 
     async fn fit_again(&mut self, context: &'a Context) -> Result<Prepared<'a>, Error> {
-        let prepared = context.prepare_again(&self.prepared, self.wishes.clone()).await?;
+        let prepared = Box::pin(context.prepare_again(&self.prepared, self.wishes.clone())).await?;
         Ok(if self.is_last_round { prepared.without_ways_back() } else { prepared })
     }
 }

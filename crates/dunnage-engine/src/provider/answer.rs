@@ -4,6 +4,7 @@ use dunnage_core::reply::{Accumulator, Event, Failure, Reply, Stage};
 use dunnage_core::wire::{Dialect, Piece, Reader};
 use futures_util::{Stream, StreamExt};
 use reqwest::Response;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::error::{cause_of, one_line};
 use super::redact::Redactor;
@@ -11,8 +12,10 @@ use super::redact::Redactor;
 /// How long a finished reply may take to end its body, so that its connection can be used again.
 const LINGER: Duration = Duration::from_millis(100);
 
-/// The first piece of a burst waits for no more than these.
-const MOST_AT_ONCE: usize = 32;
+/// Once a reply has said something, its pieces go on at most this often, since each write costs
+/// more than all else that is done for a chunk. No screen is drawn as often, and the end never waits.
+const PACE: Duration = Duration::from_millis(5);
+const MOST_AT_ONCE: usize = 256;
 
 /// A reply that has begun, streamed or whole. Dropping it cancels the call.
 pub struct Answer {
@@ -21,6 +24,8 @@ pub struct Answer {
     reader: Reader,
     /// Read, but not yet given. They are kept here in case the caller stops waiting.
     pieces: Vec<Piece>,
+    /// Until then, what is read waits for more.
+    due: Option<Instant>,
     redactor: Redactor,
 }
 
@@ -30,6 +35,7 @@ impl Answer {
             response: Some(response),
             reader: Reader::new(dialect),
             pieces: Vec::new(),
+            due: None,
             redactor,
         }
     }
@@ -47,11 +53,15 @@ impl Answer {
         {
             let chunk = match (self.pieces.is_empty(), self.reader.is_done()) {
                 (true, false) => response.chunk().await,
-                // Chunks that came together go on together, which saves a write for each.
-                (false, false) if let Some(chunk) = if_it_has_come(response.chunk()).await => chunk,
+                (false, false)
+                    if let Some(due) = self.due.filter(|due| *due > Instant::now())
+                        && let Ok(chunk) = timeout_at(due, response.chunk()).await =>
+                {
+                    chunk
+                }
                 (false, _) => break,
                 (true, true) => {
-                    let _ = tokio::time::timeout(LINGER, response.chunk()).await;
+                    let _ = timeout(LINGER, response.chunk()).await;
                     Ok(None)
                 }
             };
@@ -64,6 +74,9 @@ impl Answer {
             });
         }
         self.pieces.last_mut()?.redact_error(|text| self.redactor.redact(text));
+        if self.pieces.iter().any(|piece| !piece.events().is_empty()) {
+            self.due = Some(Instant::now() + PACE);
+        }
         Some(std::mem::take(&mut self.pieces))
     }
 
@@ -99,14 +112,5 @@ impl Answer {
             outcome = outcome.or(accumulator.push(event));
         }
         outcome.unwrap_or_else(|| Err(Failure::broken("the reply was withheld")))
-    }
-}
-
-/// Gives the connection's task one turn, and waits for nothing else.
-async fn if_it_has_come<T>(chunk: impl Future<Output = T>) -> Option<T> {
-    tokio::select! {
-        biased;
-        chunk = chunk => Some(chunk),
-        () = tokio::task::yield_now() => None,
     }
 }

@@ -219,7 +219,7 @@ fn path(config: &Config) -> PathBuf {
 
 /// The address is hashed, since it may hold a key.
 fn key(config: &Config, alias: &Alias) -> String {
-    let address = config.endpoint_without_keys(alias).map(|endpoint| endpoint.base_url);
+    let address = config.base_url(alias);
     let (dialect, asked) = (alias.policy.dialect, alias.policy.quirks.num_ctx);
     let server = format!("{} {dialect} {asked:?}", address.unwrap_or_default());
     format!("{} {:016x}", alias.reference(), xxh3_64(server.as_bytes()))

@@ -247,7 +247,7 @@ fn trials(tools: ToolSupport) -> Vec<(Quirk, Value)> {
 }
 
 fn asking(text: &str) -> Request {
-    Request { messages: vec![Message::user(text)], ..Request::default() }
+    Request { messages: vec![Message::user(text)].into(), ..Request::default() }
 }
 
 fn weather_tool() -> Tool {

@@ -5,23 +5,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context as _;
-use axum::serve::ListenerExt;
 use clap::Args;
 use dunnage_engine::config::Config;
+use hyper_util::server::graceful::GracefulShutdown;
 use rustix::process::{Signal, getpid, kill_process};
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::oneshot;
 
 use crate::cli::Global;
-use crate::gateway::{Gateway, LiveConfig, Role, sockets};
+use crate::gateway::{Cores, Gateway, LiveConfig, Role};
 use crate::terminal;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
 /// How long the replies that are under way get to finish.
 const GRACE: Duration = Duration::from_secs(30);
 const BETWEEN_EXPIRIES: Duration = Duration::from_secs(60 * 60);
+const BETWEEN_RECHECKS: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Args)]
 pub(crate) struct ServeArgs {
@@ -40,18 +40,20 @@ pub(crate) fn run(global: &Global, args: ServeArgs) -> anyhow::Result<()> {
     let config = global.load_config()?;
     let address = address(args.listen, &config)?;
     let config = LiveConfig::new(global.sources(), config, address.ip())?;
-    let gateway = Gateway::new(config, if args.observe { Role::Observe } else { Role::Fit });
+    let (role, cores) = (if args.observe { Role::Observe } else { Role::Fit }, Cores::start()?);
+    let gateway = Gateway::new(config, role, &cores);
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .with_target(false)
         .log_internal_errors(false)
         .init();
 
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     if args.until_input_ends {
         std::thread::spawn(stop_after_input);
     }
     let outcome = runtime.block_on(serve(gateway, address, global));
+    cores.stop();
     runtime.shutdown_background();
     outcome
 }
@@ -89,18 +91,15 @@ async fn serve(gateway: Arc<Gateway>, address: SocketAddr, global: &Global) -> a
     }
 
     tokio::spawn(keep_expiring(gateway.clone()));
-    sockets::allow_many();
-    let listener = listener.tap_io(|connection| drop(sockets::tune(connection)));
-    let (stop, stopped) = oneshot::channel::<()>();
-    let server = axum::serve(listener, gateway.router().into_make_service())
-        .with_graceful_shutdown(async { drop(stopped.await) });
-    let server = tokio::spawn(server.into_future());
-
-    told_to_stop().await;
-    tracing::info!("stopping, once the replies that are under way have ended");
-    drop(stop);
+    tokio::spawn(keep_rechecking(gateway.clone()));
+    let open = GracefulShutdown::new();
     tokio::select! {
-        _ = tokio::time::timeout(GRACE, server) => {}
+        never = gateway.serve(listener, &open) => match never {},
+        () = told_to_stop() => {}
+    }
+    tracing::info!("stopping, once the replies that are under way have ended");
+    tokio::select! {
+        _ = tokio::time::timeout(GRACE, open.shutdown()) => {}
         () = told_to_stop() => {}
     }
     Ok(())
@@ -117,5 +116,12 @@ async fn keep_expiring(gateway: Arc<Gateway>) {
     loop {
         gateway.expire().await;
         tokio::time::sleep(BETWEEN_EXPIRIES).await;
+    }
+}
+
+async fn keep_rechecking(gateway: Arc<Gateway>) {
+    loop {
+        tokio::time::sleep(BETWEEN_RECHECKS).await;
+        gateway.recheck_store().await;
     }
 }

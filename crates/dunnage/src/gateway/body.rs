@@ -1,6 +1,6 @@
 //! Reads a request within the gateway's limits.
 
-use std::pin::pin;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ const PLACES: usize = 1024;
 const UPLOAD_TIME: Duration = Duration::from_secs(120);
 const DISCARD_TIME: Duration = Duration::from_secs(5);
 /// From this size on, counting text that is new takes long enough for others to notice.
-const LARGE_BYTES: usize = MIB / 4;
+const LARGE_BYTES: usize = MIB;
 
 pub(super) struct Capacity(Arc<Semaphore>);
 
@@ -84,13 +84,11 @@ async fn collect(
     capacity: &Capacity,
 ) -> Result<(Bytes, OwnedSemaphorePermit), Rejection> {
     let mut places = capacity.take(places_for(declared)?)?;
+    // Even one chunk is copied, or its report would keep the connection's larger buffer alive.
     let mut body = Vec::new();
     while let Some(chunk) = chunks.next().await {
         let chunk =
             chunk.map_err(|_| Rejection::new(400, "INVALID_REQUEST", "the body broke off"))?;
-        if body.is_empty() && chunk.len() == declared {
-            return Ok((chunk, places));
-        }
         let lacking = places_for(body.len() + chunk.len())?.saturating_sub(places.num_permits());
         if lacking > 0 {
             places.merge(capacity.take(lacking)?);
@@ -111,10 +109,13 @@ fn places_for(bytes: usize) -> Result<usize, Rejection> {
 
 /// Does the work for a body of `bytes`. While it computes for a large one, another thread takes over
 /// the requests that would have waited for this one.
-pub(super) async fn without_holding_up<T>(bytes: usize, work: impl Future<Output = T>) -> T {
-    if bytes < LARGE_BYTES {
-        return work.await;
-    }
-    let mut work = pin!(work);
-    std::future::poll_fn(|task| tokio::task::block_in_place(|| work.as_mut().poll(task))).await
+pub(super) async fn without_holding_up<T>(
+    bytes: usize,
+    mut work: Pin<&mut impl Future<Output = T>>,
+) -> T {
+    std::future::poll_fn(|task| match bytes < LARGE_BYTES {
+        true => work.as_mut().poll(task),
+        false => tokio::task::block_in_place(|| work.as_mut().poll(task)),
+    })
+    .await
 }

@@ -1,5 +1,6 @@
 //! Anthropic's `count_tokens`: the size of a request as it would be sent. No model is called.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -19,7 +20,8 @@ pub(super) async fn handle(State(gateway): State<Arc<Gateway>>, request: Request
     let mut visit = Visit::begin(gateway.clone(), Dialect::Anthropic, "messages/count_tokens");
     let counted = async {
         let posted = Posted::read(&gateway, request).await?;
-        without_holding_up(posted.body.len(), count(gateway.role, &posted, &mut visit)).await
+        let counting = pin!(count(gateway.role, &posted, &mut visit));
+        without_holding_up(posted.body.len(), counting).await
     };
     match counted.await {
         Ok(tokens) => {

@@ -14,7 +14,6 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-use tokio::runtime::Handle;
 
 use super::Gateway;
 use super::access::Client;
@@ -90,7 +89,8 @@ impl Metrics {
 
 pub(super) async fn handle(State(gateway): State<Arc<Gateway>>, _: Client) -> impl IntoResponse {
     gateway.metrics.degraded.set(i64::from(!gateway.problems().is_empty()));
-    gateway.metrics.tasks.set(Handle::current().metrics().num_alive_tasks() as i64);
+    let tasks = gateway.cores.iter().map(|core| core.metrics().num_alive_tasks() as i64);
+    gateway.metrics.tasks.set(tasks.sum());
     let mut text = String::new();
     // A string takes whatever is written.
     let _ = prometheus_client::encoding::text::encode(&mut text, &gateway.metrics.registry);

@@ -14,21 +14,28 @@ mod plugin;
 mod rejection;
 mod reply;
 mod reports;
-pub(crate) mod sockets;
+mod server;
+mod sockets;
 mod status;
 mod visit;
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::routing::{get, post};
 use dunnage_core::wire::Dialect;
+use hyper_util::server::graceful::GracefulShutdown;
 pub(crate) use live::LiveConfig;
+pub(crate) use server::Cores;
+use tokio::net::TcpListener;
+use tokio::runtime::Handle;
 
 pub(crate) struct Gateway {
     config: LiveConfig,
     role: Role,
+    cores: Vec<Handle>,
     capacity: body::Capacity,
     reports: reports::Reports,
     metrics: metrics::Metrics,
@@ -42,17 +49,27 @@ pub(crate) enum Role {
 }
 
 impl Gateway {
-    pub(crate) fn new(config: LiveConfig, role: Role) -> Arc<Self> {
+    pub(crate) fn new(config: LiveConfig, role: Role, cores: &Cores) -> Arc<Self> {
         Arc::new(Self {
             config,
             role,
+            cores: cores.handles(),
             capacity: body::Capacity::new(),
             reports: reports::Reports::default(),
             metrics: metrics::Metrics::new(),
         })
     }
 
-    pub(crate) fn router(self: Arc<Self>) -> Router {
+    /// Serves until it is dropped. The connections that are open by then are ended through `open`.
+    pub(crate) async fn serve(
+        self: Arc<Self>,
+        listener: TcpListener,
+        open: &GracefulShutdown,
+    ) -> Infallible {
+        server::accept(listener, &self.cores, self.clone().router(), open).await
+    }
+
+    fn router(self: Arc<Self>) -> Router {
         let for_models = Dialect::ALL.into_iter().fold(Router::new(), |router, dialect| {
             let handler =
                 move |State(gateway), request: Request| reply::handle(gateway, dialect, request);
@@ -71,6 +88,10 @@ impl Gateway {
             .route("/reports/{id}", get(reports::one))
             .fallback(status::no_such_path)
             .with_state(self)
+    }
+
+    pub(crate) async fn recheck_store(&self) {
+        self.config.last_good().engine.recheck_store().await;
     }
 
     /// Erases the epochs and summaries that have outlived `store.keepDays`.

@@ -1,6 +1,7 @@
 //! A request for a model, from its body to the last byte of its reply.
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -69,13 +70,16 @@ impl Part {
 fn answer(role: Role, posted: Posted, mut visit: Visit) -> impl Stream<Item = Part> {
     async_stream::stream! {
         let mut context = None;
-        let started = async {
-            match role {
-                Role::Fit => start(&posted, &mut context, &mut visit).await,
-                Role::Observe => observe::start(&posted, &mut visit).await,
-            }
+        let started = {
+            let starting = pin!(async {
+                match role {
+                    Role::Fit => start(&posted, &mut context, &mut visit).await,
+                    Role::Observe => Box::pin(observe::start(&posted, &mut visit)).await,
+                }
+            });
+            without_holding_up(posted.body.len(), starting).await
         };
-        match without_holding_up(posted.body.len(), started).await {
+        match started {
             Err(rejection) => yield Part::Whole(visit.reject(rejection)),
             Ok(Reply { is_streamed: true, mut source }) => {
                 let head = [(CONTENT_TYPE, "text/event-stream"), (CACHE_CONTROL, "no-cache")];

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::extract::{Path, State};
 use axum::response::Response;
-use dunnage_core::report::{Decision, Report};
+use dunnage_core::report::Report;
 use dunnage_core::wire::Dialect;
 use dunnage_engine::context::Account;
 use serde_json::{Value, json};
@@ -59,9 +59,8 @@ impl Reports {
         account: Arc<Account>,
         body_bytes: usize,
     ) {
-        let size = |item: &Decision| size_of::<Decision>() + item.name.len() + item.reason.len();
         let bytes = match account.is_counted() {
-            true => body_bytes + account.at_a_glance().decisions.iter().map(size).sum::<usize>(),
+            true => body_bytes + account.at_a_glance().decisions.bytes(),
             // It keeps the request's draft too.
             false => 2 * body_bytes,
         };

@@ -14,7 +14,7 @@ const STALL: Duration = Duration::from_secs(30);
 const OPEN_FILES: u64 = 10_240;
 
 /// A request takes two sockets, and a process usually starts with room for 1,024 or 256.
-pub(crate) fn allow_many() {
+pub(super) fn allow_many() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
     if current.is_some_and(|current| current < wanted)
@@ -24,7 +24,7 @@ pub(crate) fn allow_many() {
     }
 }
 
-pub(crate) fn tune(connection: &TcpStream) -> io::Result<()> {
+pub(super) fn tune(connection: &TcpStream) -> io::Result<()> {
     // A token must not wait for the acknowledgement of the one before it.
     connection.set_nodelay(true)?;
     let socket = SockRef::from(connection);

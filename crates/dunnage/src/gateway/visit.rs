@@ -10,7 +10,7 @@ use axum::http::HeaderValue;
 use axum::response::Response;
 use dunnage_core::fit::Wishes;
 use dunnage_core::reply::{Failure, Stage, Usage};
-use dunnage_core::report::{Decision, Kind, Outcome};
+use dunnage_core::report::Outcome;
 use dunnage_core::request::Request;
 use dunnage_core::wire::{Dialect, Relay};
 use dunnage_engine::context::{Account, Context, Mode};
@@ -145,10 +145,8 @@ impl Drop for Visit {
         let report = self.account.as_deref().map(Account::at_a_glance);
         let is_counted = self.account.as_deref().is_some_and(Account::is_counted);
         let (sizes, bounds) = if is_counted { (report, None) } else { (None, report) };
-        let tally = |counts: fn(Outcome) -> bool| {
-            let counted = |item: &&Decision| item.kind != Kind::Section && counts(item.outcome);
-            report.map(|report| report.decisions.iter().filter(counted).count())
-        };
+        let tally =
+            |counts: fn(Outcome) -> bool| report.map(|report| report.decisions.count(counts));
         tracing::info!(
             status = self.status,
             error = self.code.as_deref(),

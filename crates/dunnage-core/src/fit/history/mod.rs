@@ -6,7 +6,6 @@ mod render;
 mod shrink;
 mod verbatim;
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -15,9 +14,9 @@ pub(super) use render::Sent;
 pub(super) use shrink::Room;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::count::{Counter, Facts};
+use crate::count::{Counter, Facts, Ids};
 use crate::harness;
-use crate::request::{Message, Request, Role};
+use crate::request::{Messages, Request, Role};
 use crate::wire::Dialect;
 
 /// How many of the newest steps are searched for the tools in use.
@@ -35,9 +34,9 @@ struct Step {
 }
 
 pub(super) struct History<'a> {
-    messages: &'a [Message],
+    messages: &'a Messages,
     counter: &'a Counter,
-    facts: Vec<Arc<Facts>>,
+    facts: Arc<[Facts]>,
     /// For each message, a hash of it and all before it.
     chain: Vec<u128>,
     steps: Vec<Step>,
@@ -51,22 +50,15 @@ pub(super) struct History<'a> {
 
 /// How the model and the report refer to a message.
 pub fn handle(position: usize) -> String {
-    Handle(position).to_string()
-}
-
-struct Handle(usize);
-
-impl fmt::Display for Handle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "m{}", self.0 + 1)
-    }
+    format!("m{}", position + 1)
 }
 
 impl<'a> History<'a> {
     pub(super) fn new(request: &'a Request, counter: &'a Counter, in_prose: bool) -> Self {
-        let facts: Vec<_> = request.messages.iter().map(|message| counter.facts(message)).collect();
+        let facts: Arc<[_]> =
+            request.messages.iter().map(|message| counter.facts(message)).collect();
         let chain = facts.iter().scan(0, |hash, facts| {
-            *hash = xxh3_128([*hash, facts.fingerprint].map(u128::to_le_bytes).as_flattened());
+            *hash = xxh3_128([u128::to_le_bytes(*hash), facts.fingerprint].as_flattened());
             Some(*hash)
         });
         let steps = steps(&facts, request);
@@ -123,10 +115,10 @@ impl<'a> History<'a> {
     }
 }
 
-fn steps(facts: &[Arc<Facts>], request: &Request) -> Vec<Step> {
+fn steps(facts: &[Facts], request: &Request) -> Vec<Step> {
     // Responses sends each call as an item of its own; elsewhere, a message with calls ends the assistant's turn.
     let calls_are_items = request.origin == Some(Dialect::Responses);
-    let mut steps = Vec::new();
+    let mut steps = Vec::with_capacity(facts.len());
     let mut start = 0;
     while start < facts.len() {
         let mut answers = start;
@@ -137,14 +129,8 @@ fn steps(facts: &[Arc<Facts>], request: &Request) -> Vec<Step> {
         }
         let end = (answers + facts[answers..].iter().take_while(|next| next.is_answer).count())
             .max(start + 1);
-        let ids = |of: fn(&Facts) -> &[u64]| {
-            let mut ids: Vec<u64> =
-                facts[start..end].iter().flat_map(|facts| of(facts)).copied().collect();
-            ids.sort_unstable();
-            ids
-        };
-        // Not as vectors: for two empty ones, `memcmp` touches an unmapped page, which is slow.
-        let is_paired = ids(|facts| &facts.calls).iter().eq(&ids(|facts| &facts.results));
+        let ids = |of: fn(&Facts) -> Ids| facts[start..end].iter().map(of).sum::<Ids>();
+        let is_paired = ids(|facts| facts.calls) == ids(|facts| facts.results);
         let unpaired = !is_paired && !request.history_is_remote;
         steps.push(Step { messages: start..end, answers, unpaired });
         start = end;

@@ -1,44 +1,38 @@
 //! Writes the messages that a view of the history stands for.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
-use super::{Handle, History, Step, excerpt, handle};
+use super::{History, Step, excerpt, handle};
 use crate::count::Count;
 use crate::fit::epoch::{Pin, Recap, View};
-use crate::report::{Decision, Kind, Outcome, RECAP, Text};
-use crate::request::{Call, Content, Message, Part, Role, ToolResult};
+use crate::report::{Decision, Decisions, Fate, Kind, Outcome, Past, RECAP, Text};
+use crate::request::{Call, Content, Message, Messages, Part, Role, ToolResult};
 
 const NO_RESULT: &str = "The call was interrupted, and has no result.";
-const LONGEST_NAME: usize = "m100000 assistant".len();
+const WHOLE: Fate = Fate { outcome: Outcome::Included, reason: "fits" };
 
 pub(in crate::fit) struct Sent {
-    pub(in crate::fit) messages: Vec<Message>,
+    pub(in crate::fit) messages: Messages,
     pub(in crate::fit) count: Count,
-    pub(in crate::fit) decisions: Vec<Decision>,
+    pub(in crate::fit) decisions: Decisions,
 }
-
-/// What was done to a step, and why.
-type Change = (Outcome, &'static str);
 
 impl History<'_> {
     /// `finder` is the tool that reaches what was left out.
     pub(in crate::fit) fn render(&self, view: &View, finder: Option<&str>) -> Sent {
         let mut messages: Vec<(Message, Count)> = Vec::with_capacity(self.len());
-        let mut decisions = Vec::with_capacity(self.len());
+        let mut decisions = Decisions::about(self.past());
         for step in &self.steps {
             if let Some(recap) = view.recap.as_ref().filter(|recap| recap.folds(step)) {
-                decisions
-                    .extend(step.messages.clone().map(|position| self.folded(position, recap)));
+                for position in step.messages.clone() {
+                    decisions.push_run(position..position + 1, recap.fate(position));
+                }
                 continue;
             }
             let first = messages.len();
-            let change = self.write_step(step, view, finder, &mut messages);
-            match change {
-                Some(change) => decisions.extend(self.changed(step, change, &messages[first..])),
-                None => {
-                    decisions.extend(step.messages.clone().map(|position| self.whole(position)))
-                }
+            match self.write_step(step, view, finder, &mut messages) {
+                Some(fate) => decisions.extend(self.changed(step, fate, &messages[first..])),
+                None => decisions.push_run(step.messages.clone(), WHOLE),
             }
             for (position, pins) in view.pins.range(step.messages.clone()) {
                 decisions.extend(pins.iter().map(|pin| self.pinned(*position, pin)));
@@ -52,12 +46,8 @@ impl History<'_> {
         }
         if let Some(recap) = &view.recap {
             let text = recap.text(finder);
-            decisions.push(self.added(
-                Kind::Message,
-                RECAP,
-                "stands in for the old messages",
-                &text,
-            ));
+            let reason = "stands in for the old messages";
+            decisions.extend([self.added(Kind::Message, RECAP, reason, &text)]);
             match messages.first_mut().filter(|(first, _)| first.content().role == Role::User) {
                 Some(first) => *first = self.counted(with_text(first.0.content(), [text])),
                 None => messages
@@ -79,13 +69,14 @@ impl History<'_> {
         messages.iter().map(|(_, count)| count.tokens).sum()
     }
 
+    /// Gives what was done to the step, unless it is sent as it came.
     fn write_step(
         &self,
         step: &Step,
         view: &View,
         finder: Option<&str>,
         out: &mut Vec<(Message, Count)>,
-    ) -> Option<Change> {
+    ) -> Option<Fate> {
         let facts = &self.facts[step.messages.clone()];
         let (turn, answers) = (step.messages.start..step.answers, step.answers..step.messages.end);
         let in_prose = self.in_prose
@@ -142,7 +133,10 @@ impl History<'_> {
             (step.unpaired, Outcome::Rewritten, "repaired: calls and results were not paired"),
             (unsigned, Outcome::Rewritten, "its reasoning was made under another prefix"),
         ];
-        changes.into_iter().find(|(made, ..)| *made).map(|(_, outcome, reason)| (outcome, reason))
+        changes
+            .into_iter()
+            .find(|(made, ..)| *made)
+            .map(|(_, outcome, reason)| Fate { outcome, reason })
     }
 
     fn merged(&self, positions: std::ops::Range<usize>, role: Role) -> Content {
@@ -173,34 +167,8 @@ impl History<'_> {
         (content.into(), count)
     }
 
-    fn decision(
-        &self,
-        position: usize,
-        outcome: Outcome,
-        reason: impl Into<Cow<'static, str>>,
-        tokens_after: usize,
-    ) -> Decision {
-        let facts = &self.facts[position];
-        let role = match facts.role {
-            _ if facts.is_answer => " tool",
-            Role::System => " system",
-            Role::User => " user",
-            Role::Assistant => " assistant",
-        };
-        // Made for every message of every request, so it is given its room at once.
-        let mut name = String::with_capacity(LONGEST_NAME);
-        let _ = write!(name, "{}", Handle(position));
-        name.push_str(role);
-        Decision {
-            kind: Kind::Message,
-            name,
-            outcome,
-            reason: reason.into(),
-            tokens_before: facts.count.tokens,
-            tokens_after,
-            text: Some(Text::message(&self.messages[position])),
-            sent: None,
-        }
+    fn past(&self) -> Past {
+        Past { messages: self.messages.clone(), facts: self.facts.clone() }
     }
 
     fn added(
@@ -213,27 +181,11 @@ impl History<'_> {
         Decision::added(kind, name, reason, Text::plain(text), self.counter.text(text))
     }
 
-    fn folded(&self, position: usize, recap: &Recap) -> Decision {
-        let outcome = match &recap.summary {
-            Some(summary) if summary.unread.iter().any(|unread| unread.contains(&position)) => {
-                Outcome::Omitted
-            }
-            Some(summary) if position < summary.covers => Outcome::Summarised,
-            _ if recap.digest.is_empty() => Outcome::Omitted,
-            _ => Outcome::Digested,
-        };
-        self.decision(position, outcome, "an old step, folded into the recap", 0)
-    }
-
-    fn whole(&self, position: usize) -> Decision {
-        self.decision(position, Outcome::Included, "fits", self.facts[position].count.tokens)
-    }
-
     /// Messages that were merged share their tokens by their former sizes.
     fn changed(
         &self,
         step: &Step,
-        (outcome, reason): Change,
+        fate: Fate,
         written: &[(Message, Count)],
     ) -> impl Iterator<Item = Decision> {
         let has_turn = step.answers > step.messages.start;
@@ -250,11 +202,12 @@ impl History<'_> {
         (0..2).flat_map(move |half| {
             let sent = Some(Text::messages(of(half == 0).map(|(message, _)| message)));
             halves[half].clone().map(move |position| {
-                if after[half] == before[half] && outcome != Outcome::Rewritten {
-                    return self.whole(position);
+                if after[half] == before[half] && fate.outcome != Outcome::Rewritten {
+                    return self.past().decision(position, WHOLE);
                 }
                 let share = self.facts[position].count.tokens * after[half] / before[half].max(1);
-                Decision { sent: sent.clone(), ..self.decision(position, outcome, reason, share) }
+                let decision = self.past().decision(position, fate);
+                Decision { sent: sent.clone(), tokens_after: share, ..decision }
             })
         })
     }
@@ -268,6 +221,18 @@ impl History<'_> {
 impl Recap {
     pub(super) fn folds(&self, step: &Step) -> bool {
         step.messages.start < self.covers && !self.spared.contains(&step.messages.start)
+    }
+
+    fn fate(&self, position: usize) -> Fate {
+        let outcome = match &self.summary {
+            Some(summary) if summary.unread.iter().any(|unread| unread.contains(&position)) => {
+                Outcome::Omitted
+            }
+            Some(summary) if position < summary.covers => Outcome::Summarised,
+            _ if self.digest.is_empty() => Outcome::Omitted,
+            _ => Outcome::Digested,
+        };
+        Fate { outcome, reason: "an old step, folded into the recap" }
     }
 }
 

@@ -72,9 +72,8 @@ impl History<'_> {
             self.facts[*position].role != Role::Assistant && !spared.contains(position)
         }) {
             let facts = &self.facts[position];
-            let spans = SPANS.get(&facts.fingerprint.to_le_bytes(), || {
-                worth_keeping(&words(position), facts.role).into()
-            });
+            let spans = SPANS
+                .get(&facts.fingerprint, || worth_keeping(&words(position), facts.role).into());
             found.extend(spans.iter().map(|(worth, span)| (*worth, position, span.clone())));
         }
         found.sort_by_key(|&(worth, ..)| worth);

@@ -5,6 +5,7 @@ mod sections;
 
 use std::sync::LazyLock;
 
+use memchr::memmem;
 pub(super) use prompt::split;
 use regex::Regex;
 use serde_json::Value;
@@ -63,7 +64,13 @@ pub(super) fn session_id(request: &Request) -> Option<String> {
         line.split(" | ").find_map(|field| field.strip_prefix("sessionId=")).map(str::to_owned)
     };
     let in_prompt = request.system.get(1).and_then(|block| read(&block.text));
-    in_prompt.or_else(|| read(&request.messages.first()?.content().text()))
+    // Any other client's first message is spared being parsed.
+    let may_have_it = |message: &&Message| {
+        message
+            .source()
+            .is_none_or(|source| memmem::find(source.json.as_bytes(), b"sessionId").is_some())
+    };
+    in_prompt.or_else(|| read(&request.messages.first().filter(may_have_it)?.content().text()))
 }
 
 pub(super) fn without_timestamp(text: &str) -> &str {

@@ -3,6 +3,7 @@
 use jiff::civil::Date;
 
 use super::dates::{Period, WEEKDAYS};
+use crate::count::O200K;
 use crate::outline::sentences;
 use crate::rank::ends;
 use crate::rank::index::Key;
@@ -128,7 +129,7 @@ impl Term {
     /// Whether it is a pair of Chinese characters that only happen to be neighbours. A tokenizer's
     /// vocabulary lists the pairs that are words.
     pub(super) fn straddles_words(&self) -> bool {
-        self.script() == Some(Script::Han) && bpe_openai::o200k_base().count(self.word.as_str()) > 1
+        self.script() == Some(Script::Han) && O200K.rank(&self.word).is_none()
     }
 
     /// How much the word says of a message's subject: 0 for nothing, 1 for a rare word.
@@ -151,13 +152,12 @@ impl Term {
         if is_short_number || WEEKDAYS.contains(&self.word.as_str()) {
             return LEAST;
         }
-        let of_word =
-            |word: &str| match bpe_openai::o200k_base().encode(format!(" {word}").as_str())[..] {
-                [rank] => {
-                    (rank as f32 / COMMONEST_RANK).log(RARE_RANK / COMMONEST_RANK).clamp(LEAST, 1.0)
-                }
-                _ => TOO_RARE_TO_LIST,
-            };
+        let of_word = |word: &str| match O200K.rank(&format!(" {word}")) {
+            Some(rank) => {
+                (rank as f32 / COMMONEST_RANK).log(RARE_RANK / COMMONEST_RANK).clamp(LEAST, 1.0)
+            }
+            None => TOO_RARE_TO_LIST,
+        };
         // "Watered" is a rare word, but says no more than "water".
         let is_inflected = ["s", "ed", "ing"].iter().any(|ending| self.word.ends_with(ending));
         of_word(&self.word).min(if is_inflected { of_word(&self.stem) } else { f32::MAX })

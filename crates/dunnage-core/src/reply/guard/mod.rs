@@ -17,7 +17,7 @@ use crate::draft::Draft;
 use crate::harness::Harness;
 use crate::memo::fingerprint;
 use crate::policy::Policy;
-use crate::request::{Message, Request, Role, Tool, ToolChoice, ToolResult};
+use crate::request::{Message, Messages, Request, Role, Tool, ToolChoice, ToolResult};
 
 pub struct Guard {
     alias: String,
@@ -25,7 +25,7 @@ pub struct Guard {
     tools: Vec<Tool>,
     /// The tools that such a model might have had.
     withheld: Vec<String>,
-    history: Vec<Message>,
+    history: Messages,
     /// The client gets nothing until the reply is whole, so even a late fault can be tried again.
     is_whole: bool,
     /// The client asked for a format such as JSON.

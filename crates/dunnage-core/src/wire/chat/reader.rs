@@ -85,7 +85,7 @@ impl Decoder for ReplyDecoder {
         let choices = chunk.choices.unwrap_or_default();
         if !choices.is_empty() && !mem::replace(&mut self.has_started, true) {
             self.sequencer.reply_id = chunk.id.map(RawValue::to_string).unwrap_or_default();
-            out.mark = Some(Mark::Started(Json::within(data, parse(data)?)));
+            out.mark = Some(Mark::Started(Json::already_read(data)));
         }
         self.usage = chunk.usage.and_then(|usage| Chat.decode_usage(&usage)).or(self.usage);
         choices.into_iter().try_for_each(|choice| self.choice(choice, data, &mut out.events))

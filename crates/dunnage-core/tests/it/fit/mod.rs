@@ -29,7 +29,7 @@ fn policy(window: usize) -> Policy {
 }
 
 fn draft(policy: &Policy, messages: Vec<Message>) -> Draft {
-    Draft::new(Request { messages, ..Request::default() }, policy)
+    Draft::new(Request { messages: messages.into(), ..Request::default() }, policy)
 }
 
 fn received(policy: &Policy, body: &Value) -> Draft {

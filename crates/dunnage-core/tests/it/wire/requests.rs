@@ -133,7 +133,7 @@ fn what_dunnage_writes_is_plain_and_asks_for_usage() {
     let request = Request {
         model: "m".into(),
         system,
-        messages: vec![Message::user("Hi")],
+        messages: vec![Message::user("Hi")].into(),
         stream: true,
         ..Request::default()
     };

@@ -105,7 +105,7 @@ async fn over_http(
     let headers = server.headers.iter().map(header).collect::<Result<_, _>>()?;
     let settings =
         StreamableHttpClientTransportConfig::with_uri(config.expand(url)?).custom_headers(headers);
-    let http = http_client().map_err(|_| Failure::Unreachable)?.clone();
+    let http = http_client().map_err(|_| Failure::Unreachable)?;
     let transport = StreamableHttpClientTransport::with_client(http, settings);
     let client = ().serve(transport).await.map_err(|_| Failure::Unreachable)?;
     Ok(Connection { client, _process: None })

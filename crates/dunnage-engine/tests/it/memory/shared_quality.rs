@@ -174,7 +174,7 @@ impl Trial {
             let wishes =
                 Wishes { likeness: self.likeness(&request, &texts).await, ..Wishes::default() };
             let request = Request {
-                messages: vec![Message::user(request)],
+                messages: vec![Message::user(request)].into(),
                 tools: tools.clone(),
                 ..Request::default()
             };

@@ -28,7 +28,7 @@ fn question(stream: bool) -> Request {
     Request {
         model: "small".into(),
         system: vec![SystemBlock::new("Be brief.")],
-        messages: vec![Message::user("What is in a.md?")],
+        messages: vec![Message::user("What is in a.md?")].into(),
         tools: vec![Tool::new("read", "Reads a file", json!({"type": "object", "properties": {}}))],
         reply_limit: Some(32),
         stream,

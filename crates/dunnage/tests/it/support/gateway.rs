@@ -105,7 +105,8 @@ impl Drop for Gateway {
     }
 }
 
-fn client() -> &'static reqwest::Client {
+fn client() -> reqwest::Client {
+    let _within = RUNTIME.enter();
     dunnage_engine::provider::http_client().unwrap()
 }
 
