@@ -21,11 +21,9 @@ BYTES_A_TOKEN = 4.6
 
 DUNNAGE = """
 models:
-  providers: {{fake: {{baseUrl: "{upstream}/v1", api: openai-completions}}}}
-  aliases:
-    large: {{provider: fake, model: m, tokenizer: o200k_base, contextWindow: 1000000}}
-    unknown: {{provider: fake, model: m, tokenizer: o200k_base}}
-    small: {{provider: fake, model: m, tokenizer: o200k_base, contextWindow: 8192}}
+  providers: {{fake: {{baseUrl: "http://127.0.0.1:{port}/v1", api: openai-completions}}}}
+  aliases: {{m: {{provider: fake, model: m, {setup.alias}}}}}
+{setup.config}
 """
 TENSORZERO = """
 [gateway]
@@ -60,6 +58,21 @@ http {{
 FORWARD = """
 proxy_pass http://fake; proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off;
 """
+
+
+@dataclass
+class Setup:
+    """YAML: the settings of the one alias, and any others."""
+
+    alias: str
+    config: str = ""
+
+
+SETUPS = {
+    "Fits": Setup("tokenizer: o200k_base, contextWindow: 1000000"),
+    "Counted": Setup("tokenizer: o200k_base"),
+    "Cut": Setup("tokenizer: o200k_base, contextWindow: 8192"),
+}
 
 
 class Provider(http.server.BaseHTTPRequestHandler):
@@ -104,6 +117,11 @@ def reply(is_streamed: bool, read: int) -> list[str]:
     return [f"data: {data}\n\n" for data in [*words, last, "[DONE]"]]
 
 
+def cpu_seconds(pid: int) -> float:
+    """From Linux's clock for the process, which counts nanoseconds and not ticks."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 @dataclass
 class Door:
     name: str
@@ -113,8 +131,7 @@ class Door:
     model: str
 
     def cpu_seconds(self) -> float:
-        """From Linux's clock for the process, which counts nanoseconds and not ticks."""
-        return time.clock_gettime(~self.process.pid << 3 | 2)
+        return cpu_seconds(self.process.pid)
 
     def megabytes(self) -> float:
         return float(self.process.memory_info().rss / 1e6)
@@ -122,7 +139,9 @@ class Door:
 
 @contextlib.contextmanager
 def running(folder: Path, *command: str, port: int = 0) -> Iterator[tuple[psutil.Process, int]]:
-    env = {"PATH": os.environ["PATH"] + ":/usr/sbin", "OPENCLAW_STATE_DIR": str(folder)}
+    for_downloads = ("HOME", "HF_", "SSL_")
+    env = {name: value for name, value in os.environ.items() if name.startswith(for_downloads)}
+    env |= {"PATH": os.environ["PATH"] + ":/usr/sbin", "OPENCLAW_STATE_DIR": str(folder)}
     with (
         (folder / "log").open("a") as log,
         subprocess.Popen(
@@ -150,34 +169,39 @@ def nginx(action: str, upstream: str = "127.0.0.1") -> Iterator[tuple[psutil.Pro
 
 
 @contextlib.contextmanager
-def doors(dunnage: Path, provider_port: int) -> Iterator[list[Door]]:
-    """Each has a process of its own. Dunnage's share a store, which is made before any request."""
-    upstream = f"127.0.0.1:{provider_port}"
+def serving(dunnage: Path, provider_port: int, setups: dict[str, Setup]) -> Iterator[list[Door]]:
+    """A gateway for each setup, with a store that is made before any request."""
     with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (folder / "config.yaml").write_text(DUNNAGE.format(upstream=f"http://{upstream}"))
-        (folder / "tensorzero.toml").write_text(TENSORZERO.format(upstream=f"http://{upstream}"))
-        (folder / "dunnage").mkdir()
-        (folder / "dunnage/store.db").touch()
-
-        def start(*command: str) -> tuple[psutil.Process, int]:
-            return stack.enter_context(running(folder, *command))
-
-        peer = start(sys.executable, "-c", START_TENSORZERO, "tensorzero.toml")
-        up = [
-            Door("nginx", *stack.enter_context(nginx(FORWARD, upstream)), "/v1", "m"),
-            Door("TensorZero", *peer, "/openai/v1", "tensorzero::model_name::m"),
-        ]
-        for name, alias in [("Fits", "large"), ("Counted", "unknown"), ("Cut", "small")]:
-            ours = start(str(dunnage.resolve()), "serve", "--listen", "0")
-            up.append(Door(name, *ours, "/v1", alias))
+        up = []
+        for name, setup in setups.items():
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            (folder / "config.yaml").write_text(DUNNAGE.format(port=provider_port, setup=setup))
+            (folder / "dunnage").mkdir()
+            (folder / "dunnage/store.db").touch()
+            ours = running(folder, str(dunnage.resolve()), "serve", "--listen", "0")
+            up.append(Door(name, *stack.enter_context(ours), "/v1", "m"))
         time.sleep(3)  # A config is read again until it has been still for two seconds.
         yield up
 
 
-def lines_of(folder: Path) -> list[str]:
-    texts = (file.read_text() for file in sorted(folder.rglob("*.md")))
-    return [line for text in texts for line in text.splitlines() if len(line) > 40]
+@contextlib.contextmanager
+def doors(
+    dunnage: Path, provider_port: int, setups: dict[str, Setup] = SETUPS
+) -> Iterator[list[Door]]:
+    """nginx, TensorZero, and then Dunnage's. Each has a process of its own."""
+    upstream = f"127.0.0.1:{provider_port}"
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "tensorzero.toml").write_text(TENSORZERO.format(upstream=f"http://{upstream}"))
+        with (
+            nginx(FORWARD, upstream) as floor,
+            running(Path(name), sys.executable, "-c", START_TENSORZERO, "tensorzero.toml") as peer,
+            serving(dunnage, provider_port, setups) as ours,
+        ):
+            yield [
+                Door("nginx", *floor, "/v1", "m"),
+                Door("TensorZero", *peer, "/openai/v1", "tensorzero::model_name::m"),
+                *ours,
+            ]
 
 
 def heading(up: list[Door]) -> None:

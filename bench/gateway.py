@@ -6,93 +6,61 @@ One client holds conversations that grow by a turn with each request, and the do
 import argparse
 import concurrent.futures
 import http.client
-import json
-import random
 import statistics
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from doors import REPLY_CHUNKS, Door, Provider, doors, heading, lines_of, row, start_provider
+from conversations import TURNS, Body, Talk, compact, in_dialect, lines_of
+from doors import REPLY_CHUNKS, Door, Provider, doors, heading, row, start_provider
 
-TURNS = 20
 CHAT = "chat/completions"
-
-Messages = list[dict[str, str]]
 
 
 @dataclass
 class Case:
     label: str
-    size: int = 70_000
+    requests: Callable[[Talk], Iterator[Body]] = lambda talk: talk.plain(size=70_000)
     stream: bool = False
     pause: float = 0.0
-    tools: int = 0
     texts: str = "locomo"
     # The peers have no other door than chat completions, so they are always sent that.
     path: str = CHAT
+    shows_first: bool = False
 
 
-CASES = [
-    Case("70 KB"),
-    Case("500 KB", size=500_000),
-    Case("70 KB, streamed at once", stream=True),
-    Case("500 KB, streamed at once", size=500_000, stream=True),
-    Case("70 KB, streamed a chunk a millisecond", stream=True, pause=0.001),
-    Case("70 KB of Chinese", texts="workspaces/chinese-team"),
-    Case("70 KB and 12 tools", tools=12),
-    Case("70 KB and 50 tools", tools=50),
-    Case("70 KB and 500 tools", tools=500),
-    Case("70 KB from an Anthropic client", path="messages"),
-    Case("the same, streamed at once", path="messages", stream=True),
-    Case("70 KB from a Responses client", path="responses"),
-    Case("the same, streamed at once", path="responses", stream=True),
-]
+def cases(data: Path) -> list[Case]:
+    recorded = data / "openclaw-requests"
+    return [
+        Case("70 KB", shows_first=True),
+        Case("500 KB", lambda talk: talk.plain(size=500_000), shows_first=True),
+        Case("70 KB, streamed at once", stream=True),
+        Case("500 KB, streamed at once", lambda talk: talk.plain(size=500_000), stream=True),
+        Case("70 KB, streamed a chunk a millisecond", stream=True, pause=0.001),
+        Case("70 KB of Chinese", texts="workspaces/chinese-team", shows_first=True),
+        Case(
+            "OpenClaw, 12 tools, 66 KB", lambda talk: talk.openclaw(recorded / "tool-result.json")
+        ),
+        Case("OpenClaw, 54 tools, 187 KB", lambda talk: talk.openclaw(recorded / "54-tools.json")),
+        Case("70 KB and 12 tools", lambda talk: talk.plain(size=70_000, tools=12)),
+        Case("70 KB and 500 tools", lambda talk: talk.plain(size=70_000, tools=500)),
+        Case("10 messages", lambda talk: talk.plain(length=10)),
+        Case("10,000 messages, 6 MB", lambda talk: talk.plain(length=10_000)),
+        Case("70 KB from an Anthropic client", path="messages"),
+        Case("the same, streamed at once", path="messages", stream=True),
+        Case("70 KB from a Responses client", path="responses"),
+        Case("the same, streamed at once", path="responses", stream=True),
+    ]
 
 
-def conversation(lines: list[str], size: int, seed: str) -> list[Messages]:
-    """The histories of successive requests. The first has about `size` bytes."""
-    chance = random.Random(seed)
-    messages = [{"role": "system", "content": "\n".join(chance.choices(lines, k=40))}]
-
-    def say(role: str, length: int) -> int:
-        messages.append({"role": role, "content": "\n".join(chance.choices(lines, k=length))})
-        return len(compact(messages[-1]))
-
-    written = len(compact(messages)) + say("user", 2)
-    while written < size:
-        written += say("assistant", 6) + say("user", 2)
-    histories = [messages.copy()]
-    for _ in range(TURNS):
-        say("assistant", 1)
-        say("user", 1)
-        histories.append(messages.copy())
-    return histories
-
-
-def compact(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode()
-
-
-def tool(number: int, about: str) -> dict[str, object]:
-    schema = {"type": "object", "properties": {"text": {"type": "string", "description": about}}}
-    function = {"name": f"tool_{number}", "description": about, "parameters": schema}
-    return {"type": "function", "function": function}
-
-
-def converse(door: Door, case: Case, lines: list[str], seed: str) -> tuple[float, float, float]:
+def converse(door: Door, case: Case, talk: Talk) -> tuple[float, float, float]:
     """Milliseconds: CPU for the first request and for each later one, and to the first token."""
     connection = http.client.HTTPConnection("127.0.0.1", door.port)
     path = CHAT if door.name in ("nginx", "TensorZero", "direct") else case.path
-    tools = {"tools": [tool(n, lines[n]) for n in range(case.tools)]} if case.tools else {}
     clock, waits = [door.cpu_seconds()], []
-    for messages in conversation(lines, case.size, seed):
-        dialects: dict[str, dict[str, object]] = {
-            CHAT: {"messages": messages},
-            "responses": {"input": messages},
-            "messages": {"system": messages[0]["content"], "messages": messages[1:]},
-        }
-        body = compact({"model": door.model, **dialects[path], **tools, "stream": case.stream})
+    for request in case.requests(talk):
+        body = compact({"model": door.model, **in_dialect(path, request), "stream": case.stream})
         began = time.perf_counter()
         connection.request(
             "POST", f"{door.path}/{path}", body, {"content-type": "application/json"}
@@ -109,6 +77,26 @@ def converse(door: Door, case: Case, lines: list[str], seed: str) -> tuple[float
     return 1000 * first, 1000 * later, 1000 * statistics.median(waits)
 
 
+def compare(up: list[Door], provider_port: int, case: Case, data: Path, rounds: int) -> None:
+    """Prints the rows of a case."""
+    up = [*up, Door("direct", up[0].process, provider_port, "/v1", "m")]
+    lines, Provider.pause = lines_of(data / case.texts), case.pause
+    # The first round loads what the doors need, and is not counted.
+    measured = [
+        [converse(door, case, Talk(lines, f"{case.label} {case.path} {n}")) for door in up]
+        for n in range(rounds + 1)
+    ][1:]
+    first, later, wait = (
+        [statistics.median(it[n] for it in door) for door in zip(*measured, strict=True)]
+        for n in range(3)
+    )
+    row(case.label, later[:-1])
+    if case.shows_first:
+        row("the same, never seen before", first[:-1])
+    if case.pause:
+        row("the same: delay added to the first token", [it - wait[-1] for it in wait[:-1]])
+
+
 def wait_beside_large(door: Door, lines: list[str]) -> tuple[float, float]:
     """The seconds that a request of 10 MB takes, and the slowest small one meanwhile."""
 
@@ -121,7 +109,7 @@ def wait_beside_large(door: Door, lines: list[str]) -> tuple[float, float]:
         return time.perf_counter() - began
 
     large, small = (
-        compact({"model": door.model, "messages": conversation(lines, size, "")[0]})
+        compact({"model": door.model, "messages": Talk(lines, "").opening(size)})
         for size in (10_000_000, 0)
     )
     with concurrent.futures.ThreadPoolExecutor() as pool:
@@ -140,25 +128,10 @@ def main() -> None:
     args = parser.parse_args()
     port = start_provider()
     with doors(args.dunnage, port) as up:
-        direct = Door("direct", up[0].process, port, "/v1", "m")
         heading(up)
-        for number, case in enumerate(CASES):
-            lines, Provider.pause = lines_of(args.data / case.texts), case.pause
-            # The first round of all loads what the doors need, and is not counted.
-            rounds = [
-                [converse(door, case, lines, f"{number} {n}") for door in [*up, direct]]
-                for n in range(args.rounds + (number == 0))
-            ][-args.rounds :]
-            first, later, wait = (
-                [statistics.median(it[n] for it in door) for door in zip(*rounds, strict=True)]
-                for n in range(3)
-            )
-            row(case.label, later[:-1])
-            if number < 2:
-                row(f"{case.label}, never seen before", first[:-1])
-            if case.pause:
-                row("the same: delay added to the first token", [it - wait[-1] for it in wait[:-1]])
-        row("Memory after all this, MB", [door.megabytes() for door in up], digits=0)
+        for case in cases(args.data):
+            compare(up, port, case, args.data, args.rounds)
+        lines = lines_of(args.data / "locomo")
         large, small = wait_beside_large(up[-1], lines)
         print(f"Beside 10 MB, which took {large:.2f} s, a small request took {small:.3f} s at most")
 

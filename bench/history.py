@@ -1,7 +1,7 @@
 """What a long history costs to refit, beside LangChain's trim_messages, and what the guard costs.
 
-Dunnage's figure is a whole request through the gateway: HTTP, parsing and the store included.
-LangChain's is the one call, on messages that are already objects.
+The gateway's figure is a whole request: HTTP, parsing and the store included. The library's and
+LangChain's are the one call, on messages that are already objects.
 """
 
 import argparse
@@ -19,9 +19,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import tiktoken
-from doors import Door, doors, lines_of, start_provider
+from conversations import lines_of
+from doors import Door, doors, start_provider
 from langchain_core.messages import BaseMessage, convert_to_messages, trim_messages
 from langchain_core.messages.utils import count_tokens_approximately
+from library import library
 
 BUDGET = 6_144
 TURNS = 100
@@ -31,7 +33,7 @@ Messages = list[dict[str, str]]
 
 
 def o200k(cache: Path) -> tiktoken.Encoding:
-    """From the copy that Dunnage is built with, so that nothing is downloaded."""
+    """From the copy that the tests use, so that nothing is downloaded."""
     crates = json.loads(subprocess.check_output(["cargo", "metadata", "--format-version", "1"]))
     manifest = next(c["manifest_path"] for c in crates["packages"] if c["name"] == "bpe-openai")
     ranks = gzip.decompress((Path(manifest).parent / "data/o200k_base.tiktoken.gz").read_bytes())
@@ -91,9 +93,11 @@ def main() -> None:
         for length in (1_000, 10_000):
             whole = history(lines, length + 2 * TURNS)
             grown = [whole[: length + 2 * turn + 1] for turn in range(TURNS)]
-            ours = milliseconds_each(small, [{"messages": messages} for messages in grown])
+            served = milliseconds_each(small, [{"messages": messages} for messages in grown])
+            with library(args.dunnage) as ours:
+                _, fit = ours.converse(({"messages": messages} for messages in grown), "fit")
             exact, rough = (trimming(grown[0], by) for by in (exactly, count_tokens_approximately))
-            print(f"{length} messages: Dunnage {ours:.2f} ms", end="; ")
+            print(f"{length} messages: library {fit:.2f} ms, gateway {served:.2f} ms", end="; ")
             print(f"LangChain {exact:.0f} ms with o200k, {rough:.1f} ms by characters")
 
         # With `tool_choice: none` no call can be meant, so the reply is not guarded.

@@ -11,7 +11,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from doors import Door, doors, heading, lines_of, nginx, reply, row
+from conversations import lines_of
+from doors import Door, doors, heading, nginx, reply, row
 
 CONNECTIONS = 64
 SESSIONS = 1_000

@@ -1,4 +1,4 @@
-"""CPU time of `dunnage memory search`, beside OpenClaw's, on 1,500 notes and on ten times as many.
+"""CPU time of `dunnage memory search`, beside OpenClaw's, on 1,500 notes.
 
 The notes are the conversations of LoCoMo, cut at random places and dealt out to daily files.
 """
@@ -14,6 +14,7 @@ from pathlib import Path
 
 from commands import QUIET_OPENCLAW, run_timed
 
+FILES = 1_500
 FILE_BYTES = 5_300
 QUERIES = ["When did Melanie paint a sunrise?", "What does John cook?", "adoption agency"]
 NO_EMBEDDINGS = {"memory": {"search": {"provider": "none"}}}
@@ -54,24 +55,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dunnage", help="a release build")
     parser.add_argument("locomo", type=Path, help="a folder of conversations, one turn a line")
-    parser.add_argument("--openclaw", help="the peer, which is run on the smaller set only")
+    parser.add_argument("--openclaw", help="the peer")
     args = parser.parse_args()
     texts = (file.read_text() for file in sorted(args.locomo.rglob("*.md")))
     lines = [line for text in texts for line in text.splitlines() if ": " in line]
 
-    for files, peer in [(1_500, args.openclaw), (15_000, None)]:
-        with tempfile.TemporaryDirectory() as folder:
-            home = Path(folder)
-            size = write_notes(home / ".openclaw/workspace/memory", lines, files)
-            (home / ".openclaw/openclaw.json").write_text(
-                json.dumps(QUIET_OPENCLAW | NO_EMBEDDINGS)
-            )
-            time.sleep(3)  # A file is read again until it has been still for two seconds.
-            print(f"{files} files, {size / 1e6:.0f} MB")
-            ours = measure(args.dunnage, home, rounds=5)
-            if peer:
-                ratio = measure(peer, home, rounds=1) / ours
-                print(f"  warm, OpenClaw takes {ratio:.0f} times the CPU")
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        size = write_notes(home / ".openclaw/workspace/memory", lines, FILES)
+        (home / ".openclaw/openclaw.json").write_text(json.dumps(QUIET_OPENCLAW | NO_EMBEDDINGS))
+        time.sleep(3)  # A file is read again until it has been still for two seconds.
+        print(f"{FILES} files, {size / 1e6:.0f} MB")
+        ours = measure(args.dunnage, home, rounds=5)
+        if args.openclaw:
+            ratio = measure(args.openclaw, home, rounds=1) / ours
+            print(f"  warm, OpenClaw takes {ratio:.0f} times the CPU")
 
 
 if __name__ == "__main__":
