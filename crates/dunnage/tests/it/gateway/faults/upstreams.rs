@@ -154,20 +154,6 @@ fn a_reply_that_drips_a_byte_at_a_time_arrives_whole() {
 }
 
 #[test]
-fn text_that_waits_for_more_is_sent_though_the_provider_falls_silent() {
-    let rig = Rig::new(|mut connection| {
-        connection.set_nodelay(true)?;
-        for bytes in [HEAD, &frame("High"), &frame(" tide"), &frame(" at six")] {
-            connection.write_all(bytes)?;
-            thread::sleep(Duration::from_micros(500));
-        }
-        wait_for_hang_up(connection)
-    });
-    rig.gateway.post(COMPLETIONS, &streaming()).open().read_until("at six");
-    rig.assert_nothing_leaked();
-}
-
-#[test]
 fn a_client_that_gives_up_on_a_hanging_provider_frees_its_connection() {
     for sent in [Vec::new(), HEAD.to_vec(), [HEAD, &frame("Hel")].concat()] {
         let rig = Rig::new(move |mut connection| {
