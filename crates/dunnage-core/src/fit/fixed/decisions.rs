@@ -97,13 +97,14 @@ impl Fixed<'_> {
             _ => None,
         };
         let tokens = |rung| self.cost(position, rung, Unit::Tokens);
+        let tokens_before = tokens(Rung::Whole);
         Decision {
             kind: item.subject.kind(),
             name,
             outcome,
             reason,
-            tokens_before: tokens(Rung::Whole),
-            tokens_after: tokens(rung),
+            tokens_before,
+            tokens_after: if rung == Rung::Whole { tokens_before } else { tokens(rung) },
             text: Some(text),
             sent,
         }
@@ -146,14 +147,13 @@ impl Fixed<'_> {
         if rendered.rungs[items.clone()].iter().all(|&rung| rung == Rung::Whole) {
             let about_tools =
                 || format!("about tools that {} excludes", self.policy.tools.source).into();
-            let tokens = self.counter.text(document.outline.text());
             return vec![match &document.before_profile {
-                None => whole(Outcome::Included, FITS.into(), tokens),
+                None => whole(Outcome::Included, FITS.into(), tokens_before),
                 Some(_) if items.is_empty() => whole(Outcome::Excluded, about_tools(), 0),
                 Some(_) => whole(
                     Outcome::Rewritten,
                     format!("without the lines {}", about_tools()).into(),
-                    tokens,
+                    self.counter.text(document.outline.text()),
                 ),
             }];
         }

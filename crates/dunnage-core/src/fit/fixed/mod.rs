@@ -16,7 +16,6 @@ mod render;
 mod terse;
 
 use std::borrow::Cow;
-use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 pub use left_out::LeftOut;
@@ -24,7 +23,7 @@ pub(super) use order::Interest;
 pub use progressive::pointing_at;
 pub(super) use render::Rendered;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3Default;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::epoch::Choices;
 use crate::count::Counter;
@@ -169,9 +168,9 @@ impl<'a> Fixed<'a> {
 
     /// Names an item across requests, in which its position may differ.
     fn key(&self, item: &Item) -> u64 {
-        let mut hasher = Xxh3Default::new();
-        (self.groups[item.group].piece.map(Piece::name), item.subject.name()).hash(&mut hasher);
-        hasher.finish()
+        let piece =
+            self.groups[item.group].piece.map_or(0, |piece| xxh3_64(piece.name().as_bytes()));
+        xxh3_64_with_seed(item.subject.name().as_bytes(), piece)
     }
 
     fn rungs(&self, choices: &Choices) -> Vec<Rung> {
