@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context as _;
+use anyhow::{Context as _, ensure};
 use indexmap::IndexMap;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::files;
 
+pub(super) const PLUGIN_PATHS: [&str; 3] = ["plugins", "load", "paths"];
 const INCLUDE: &str = "$include";
 const BOM: &str = "\u{feff}";
 
@@ -75,6 +76,10 @@ impl Change {
         }
     }
 
+    pub(super) fn loads_other_than(&self, plugin: &Path) -> bool {
+        self.edit.path == PLUGIN_PATHS && self.edit.value.as_str() != plugin.to_str()
+    }
+
     /// A setting that is changed again goes back, on undo, to what it was at first.
     pub(super) fn record(self, journal: &mut Vec<Self>) {
         let is_same = |earlier: &&mut Self| {
@@ -98,6 +103,15 @@ impl Editor {
     pub(super) fn apply(&mut self, edit: Edit) -> anyhow::Result<Option<Change>> {
         let (key, parents) = edit.path.split_last().context("an edit has no path")?;
         let mut objects = self.along(parents)?;
+        for (object, key) in objects.iter().zip(&edit.path) {
+            let names =
+                object.properties().into_iter().filter_map(|it| it.name()?.decoded_value().ok());
+            let is_repeated = names.filter(|name| name == key).count() > 1;
+            ensure!(
+                !is_repeated,
+                "`{key}` is written twice in openclaw.json, and only the last counts\nHint: Merge the two"
+            );
+        }
         let mut existing = objects.len() - 1;
         let mut object = objects.pop().context("the config has no root")?;
         let wrong_kind = || format!("{} cannot be written in openclaw.json", edit.path.join("."));
@@ -109,6 +123,10 @@ impl Editor {
         match (edit.action, object.get(key)) {
             (Action::Append, _) => {
                 let list = object.array_value_or_create(key).with_context(wrong_kind)?;
+                // An item that is removed takes the comments on its line with it.
+                if list.to_string().contains("/*") {
+                    list.ensure_multiline();
+                }
                 list.append(input(&edit.value));
             }
             _ if before.as_ref() == Some(&edit.value) => return Ok(None),

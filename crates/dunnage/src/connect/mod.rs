@@ -108,7 +108,7 @@ impl Places {
 
 pub(crate) fn run(global: &Global, Command::Openclaw(args): Command) -> anyhow::Result<()> {
     let places = Places::find(global)?;
-    let outcome = if args.undo { undo(&places)? } else { connect(global, &places, &args)? };
+    let outcome = if args.undo { undo(global, &places)? } else { connect(global, &places, &args)? };
     if global.json {
         return terminal::json(&outcome);
     }
@@ -138,35 +138,41 @@ fn connect(global: &Global, places: &Places, args: &OpenClawArgs) -> anyhow::Res
     let config = global.load_config()?;
     let offer = Offer::new(&config, &places.plugin)?;
     let mut editor = Editor::open(&places.config)?;
+    let mut journal = places.journal()?;
+    let mut lines = Vec::new();
+    // The home has been moved since, and OpenClaw refuses a path that leads nowhere.
+    for stale in journal.iter().filter(|change| change.loads_other_than(&places.plugin)) {
+        lines.extend(editor.revert(stale)?.then(|| stale.describe('-')));
+    }
     let mut changes = Vec::new();
     for edit in offer.edits {
         changes.extend(editor.apply(edit)?);
     }
-    let mut outcome = Outcome {
-        changes: changes.iter().map(|change| change.describe('+')).collect(),
-        models: offer.models,
-        notes: offer.notes,
-        ..Outcome::default()
-    };
+    lines.extend(changes.iter().map(|change| change.describe('+')));
+    let mut outcome =
+        Outcome { changes: lines, models: offer.models, notes: offer.notes, ..Outcome::default() };
 
     // A plugin that has gone missing would itself make the config invalid.
-    let mut journal = places.journal()?;
     if journal.is_empty() && places.config.exists() {
         openclaw.validate().context("OpenClaw refuses its config, so nothing was changed")?;
     }
     install(places)?;
-    if !changes.is_empty() {
-        let is_first = journal.is_empty();
+    if !outcome.changes.is_empty() {
+        let (is_first, earlier) = (journal.is_empty(), serde_json::to_string_pretty(&journal)?);
         outcome.backups = editor.back_up(&places.backups)?;
+        // First, so that whatever an interrupted run has changed can be undone.
+        changes.into_iter().for_each(|change| change.record(&mut journal));
+        files::write(&places.journal, serde_json::to_string_pretty(&journal)?)?;
         if let Err(error) = editor.save().and_then(|()| openclaw.validate()) {
             editor.restore()?;
             if is_first {
                 fs::remove_dir_all(&places.plugin)?;
+                fs::remove_file(&places.journal)?;
+            } else {
+                files::write(&places.journal, earlier)?;
             }
             return Err(error.context("OpenClaw could not be connected; its config is as it was"));
         }
-        changes.into_iter().for_each(|change| change.record(&mut journal));
-        files::write(&places.journal, serde_json::to_string_pretty(&journal)?)?;
     }
     restricted::refresh(&Config::load(&global.sources())?)?;
     Ok(outcome)
@@ -179,7 +185,7 @@ fn install(places: &Places) -> anyhow::Result<()> {
 }
 
 /// Needs neither OpenClaw nor a sound config.yaml, since it is the way out when they are broken.
-fn undo(places: &Places) -> anyhow::Result<Outcome> {
+fn undo(global: &Global, places: &Places) -> anyhow::Result<Outcome> {
     let mut editor = Editor::open(&places.config)?;
     let mut outcome = Outcome::default();
     for change in places.journal()?.iter().rev() {
@@ -189,6 +195,13 @@ fn undo(places: &Places) -> anyhow::Result<Outcome> {
     }
     outcome.backups = editor.back_up(&places.backups)?;
     editor.save()?;
+    let is_loaded = |config: Config| offer::loads(&config, &places.plugin);
+    ensure!(
+        !Config::load(&global.sources()).is_ok_and(is_loaded),
+        "plugins.load.paths still names {}, so the plugin was kept\n\
+         Hint: Take Dunnage's entries out of `plugins` by hand, and run this again",
+        places.plugin.display()
+    );
     let removals = [
         fs::remove_dir_all(&places.plugin),
         fs::remove_file(&places.restricted),

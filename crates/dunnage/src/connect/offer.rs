@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::ID;
-use super::editor::Edit;
+use super::editor::{Edit, PLUGIN_PATHS};
 use crate::commands::serve;
 
 /// OpenClaw shortens replies and compacts the shared history by the window that it is told of,
@@ -26,6 +26,12 @@ pub(super) struct Offer {
     /// As OpenClaw will know them.
     pub(super) models: Vec<String>,
     pub(super) notes: Vec<String>,
+}
+
+/// Whether OpenClaw is told to load the plugin in `folder`.
+pub(super) fn loads(config: &Config, folder: &Path) -> bool {
+    let paths = PLUGIN_PATHS.iter().fold(config.openclaw(), |value, key| &value[key]);
+    holds(paths, &folder.to_string_lossy())
 }
 
 impl Offer {
@@ -44,7 +50,7 @@ impl Offer {
         let plugins = &config.openclaw()["plugins"];
         ensure!(plugins["enabled"] != false, "plugins.enabled is false in openclaw.json");
         ensure!(!holds(&plugins["deny"], ID), "plugins.deny lists {ID} in openclaw.json");
-        self.add_to(&["plugins", "load", "paths"], config.openclaw(), &folder.to_string_lossy());
+        self.add_to(&PLUGIN_PATHS, config.openclaw(), &folder.to_string_lossy());
         if !list(&plugins["allow"]).is_empty() {
             self.add_to(&["plugins", "allow"], config.openclaw(), ID);
         }

@@ -36,12 +36,16 @@ fn home_with(version: &str) -> Home {
          echo '{{\"issues\": [{{\"path\": \"agents\", \"message\": \"Unrecognized key\"}}]}}'; exit 1\n"
     );
     let home = Home::new().config(ALIASES).file("bin/openclaw.txt", script);
-    // Copied by another process: a file that this one has just written may still be open in a fork.
+    install_script(&home);
+    let path = format!("{}:/usr/bin:/bin", home.path("bin").display());
+    home.env("PATH", &path)
+}
+
+/// Copied by another process: a file that this one has just written may still be open in a fork.
+fn install_script(home: &Home) {
     let mut install = std::process::Command::new("install");
     install.current_dir(home.path("bin")).args(["openclaw.txt", "openclaw"]);
     assert!(install.status().unwrap().success());
-    let path = format!("{}:/usr/bin:/bin", home.path("bin").display());
-    home.env("PATH", &path)
 }
 
 fn home() -> Home {
@@ -161,6 +165,7 @@ fn bad_input_is_named_and_nothing_is_written() {
         (home(), "{\n  a: 1\n  b: 2\n}", "openclaw.json"),
         (home().file("refused", "odd"), "{odd: 1}", "agents: Unrecognized key"),
         (home(), "{plugins: {deny: ['dunnage']}}", "plugins.deny"),
+        (home(), "{plugins: {}, plugins: {}}", "`plugins` is written twice"),
         (home().config(""), "{}", "no model is configured"),
     ];
     for (home, typed, message) in cases {
@@ -177,4 +182,54 @@ fn a_change_that_openclaw_refuses_is_taken_back() {
     home.run(&[CONNECT, &["--allow-untested"]].concat()).fails().notes("its config is as it was");
     assert_eq!(text_of(&home, "openclaw.json"), TYPED);
     assert!(!home.path("dunnage/openclaw-plugin").exists());
+}
+
+#[test]
+fn comments_within_a_list_outlive_undo() {
+    let typed = "{plugins: {allow: ['x' /* work */], load: {paths: [ /* none */ ]}}}";
+    let home = home().file("openclaw.json", typed);
+    let before = settings(&home, "openclaw.json");
+    home.run(CONNECT).succeeds();
+    home.run(UNDO).succeeds();
+    let left = text_of(&home, "openclaw.json");
+    assert!(left.contains("/* work */") && left.contains("/* none */"), "{left}");
+    assert_eq!(settings(&home, "openclaw.json"), before);
+}
+
+#[test]
+fn a_run_that_was_killed_can_be_undone() {
+    let home = home().file("openclaw.json", TYPED);
+    let script = text_of(&home, "bin/openclaw.txt");
+    let killer = "grep -q dunnage openclaw.json && kill -9 $PPID; grep";
+    home.write("bin/openclaw.txt", script.replace("grep", killer));
+    install_script(&home);
+    assert_eq!(home.command(CONNECT).output().unwrap().status.code(), None);
+    home.run(UNDO).succeeds().prints("Disconnected");
+    assert_eq!(text_of(&home, "openclaw.json"), TYPED);
+}
+
+#[test]
+fn undo_keeps_a_plugin_that_the_config_still_loads() {
+    let home = home();
+    home.run(CONNECT).succeeds();
+    let mut edited = settings(&home, "openclaw.json");
+    home.write("plugins.json", edited["plugins"].to_string());
+    edited["plugins"] = json!({"$include": "./plugins.json", "enabled": true});
+    home.write("openclaw.json", edited.to_string());
+    home.run(UNDO).fails().notes("plugins.load.paths still names");
+    assert!(home.path("dunnage/openclaw-plugin/index.js").exists());
+}
+
+#[test]
+fn a_home_that_was_moved_loses_the_plugins_old_path() {
+    let (old, new) = (home(), home());
+    old.run(CONNECT).succeeds();
+    for name in ["openclaw.json", "dunnage/connected.json"] {
+        new.write(name, text_of(&old, name));
+    }
+    new.run(CONNECT).succeeds().prints("- plugins.load.paths");
+    let paths = &settings(&new, "openclaw.json")["plugins"]["load"]["paths"];
+    assert_eq!(*paths, json!([new.path("dunnage/openclaw-plugin")]));
+    new.run(UNDO).succeeds();
+    assert!(!text_of(&new, "openclaw.json").contains("dunnage"));
 }
