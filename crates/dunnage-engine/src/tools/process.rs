@@ -29,12 +29,23 @@ pub(super) struct Group {
     /// While it is held its id cannot pass to another process.
     _leader: Child,
     id: Pid,
+    is_killed_at_once: bool,
 }
 
 impl Group {
     pub(super) fn new() -> io::Result<Self> {
+        Self::led_by("", true)
+    }
+
+    /// For a server, which sees its input end and may have state to save. It gets two seconds for
+    /// that, and one more once it has been told to stop. Nobody waits for it.
+    pub(super) fn with_grace() -> io::Result<Self> {
+        Self::led_by("sleep 2; kill -s TERM 0; sleep 1;", false)
+    }
+
+    fn led_by(grace: &str, is_killed_at_once: bool) -> io::Result<Self> {
         let leader = Command::new("/bin/sh")
-            .args(["-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"])
+            .args(["-c", &format!("trap '' HUP INT TERM; read -r _; {grace} kill -s KILL 0")])
             .env_clear()
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -42,7 +53,7 @@ impl Group {
             .process_group(0)
             .spawn()?;
         let id = leader.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Ok(Self { id: id.ok_or(io::ErrorKind::NotFound)?, _leader: leader })
+        Ok(Self { id: id.ok_or(io::ErrorKind::NotFound)?, _leader: leader, is_killed_at_once })
     }
 
     pub(super) fn id(&self) -> i32 {
@@ -52,8 +63,10 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        // It fails only if the group is already gone.
-        kill_process_group(self.id, Signal::KILL).ok();
+        if self.is_killed_at_once {
+            // It fails only if the group is already gone.
+            kill_process_group(self.id, Signal::KILL).ok();
+        }
     }
 }
 

@@ -25,7 +25,7 @@ const INHERITED: [&str; 8] = ["HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM"
 
 pub(super) struct Connection {
     pub(super) client: RunningService<RoleClient, ()>,
-    /// The server, and all that it started, ends when this is dropped.
+    /// The server, and all that it started, ends soon after this is dropped.
     _process: Option<(Child, Group)>,
 }
 
@@ -42,6 +42,8 @@ pub(super) enum Failure {
     Unreachable,
     #[error("has stopped, or does not speak MCP")]
     Ended,
+    #[error("gave an answer that cannot be read")]
+    Unreadable,
 }
 
 impl From<ConfigError> for Failure {
@@ -83,8 +85,8 @@ async fn as_child(config: &Config, server: &McpServer) -> Result<Connection, Fai
     for (name, value) in &server.env {
         command.env(name, config.expand(&value.0)?);
     }
-    let group = Group::new()?;
-    command.process_group(group.id()).kill_on_drop(true);
+    let group = Group::with_grace()?;
+    command.process_group(group.id());
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let pipes = child.stdout.take().zip(child.stdin.take()).ok_or(Failure::Ended)?;

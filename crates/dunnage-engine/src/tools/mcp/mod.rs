@@ -139,6 +139,7 @@ impl Server {
             Ok(Err(rmcp::ServiceError::McpError(error))) => {
                 return Err(ToolError::Failed(error.message.into_owned()));
             }
+            Ok(Err(rmcp::ServiceError::UnexpectedResponse)) => Failure::Unreadable,
             Ok(Err(_)) => Failure::Ended,
             Err(_) => Failure::Silent(limit),
         };

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::gateway::eventually;
 use crate::support::home::Home;
 use crate::support::provider::{Provider, Says};
 use crate::support::setups::{CHAT, config};
@@ -117,4 +118,16 @@ fn a_server_that_hangs_or_dies_in_a_call_leaves_the_turn_going() {
     let results = provider.last().text_of("tool");
     assert!(results.contains("'a' did not answer") && results.contains("given true"), "{results}");
     assert_eq!(served(&provider), ["b__tell", "b__die", "b__hang"]);
+}
+
+#[test]
+fn a_server_gets_time_to_save_and_one_that_stays_is_ended() {
+    let script = format!("{SERVER}sleep 0.2; echo $$ > saved; trap '' TERM; sleep 60");
+    let provider = Provider::new();
+    let home = home(&provider, "", json!({"s": server()})).file("server.sh", script);
+    home.chat(&["hi"]).succeeds();
+    let saved = || std::fs::read_to_string(home.path("saved")).unwrap_or_default();
+    eventually(|| saved().ends_with('\n'));
+    let state = || std::fs::read_to_string(format!("/proc/{}/stat", saved().trim()));
+    eventually(|| state().ok().is_none_or(|state| state.contains(") Z ")));
 }
