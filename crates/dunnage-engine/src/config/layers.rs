@@ -23,7 +23,7 @@ const TAKEN_FROM_OPENCLAW: &[&str] = &[
     "models.default|aliases",
     "agents.defaults.model.primary",
     "agents.defaults.models.*.alias|contextProfile",
-    "agents.entries|list.*.id|workspace|skills",
+    "agents.entries|list.*.id|default|workspace|skills",
     "agents.defaults.agentProfileId",
     "agents.entries|list.*.agentProfileId",
     "mcp.servers.*.enabled|command|args|env|cwd|url|headers|transport|toolFilter",

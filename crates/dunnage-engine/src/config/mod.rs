@@ -41,7 +41,7 @@ pub use values::{
 
 use crate::packs::{Bindings, Snapshot};
 use crate::secret::Secret;
-use crate::session::{MAIN_AGENT, Privacy, SessionKey};
+use crate::session::{Privacy, SessionKey};
 use crate::syntax::Syntax;
 use crate::text;
 
@@ -192,12 +192,11 @@ impl Config {
             return Ok(self.workspace.clone());
         }
         let agents = &self.settings.agents;
-        let (listed, shared) = (agents.get(agent), agents.defaults.workspace.as_ref());
-        if let Some(folder) = listed.and_then(|agent| agent.workspace.as_ref()) {
+        let shared = agents.defaults.workspace.as_ref();
+        if let Some(folder) = agents.get(agent).and_then(|agent| agent.workspace.as_ref()) {
             return self.path(folder).map(Some);
         }
-        // OpenClaw gives a further agent a folder, and a memory, that no setting names.
-        if listed.is_some() && agent != MAIN_AGENT {
+        if agents.is_set_apart(agent) {
             let own = match shared {
                 Some(folder) => self.path(folder)?.join(agent),
                 None => self.folder.join(format!("workspace-{agent}")),

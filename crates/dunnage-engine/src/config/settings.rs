@@ -243,6 +243,8 @@ groups! {
 
     pub struct Agent {
         pub id: Option<String>,
+        /// Of several agents, this one has the default workspace.
+        pub default: Option<Flag>,
         /// The Agent Profile where the alias names none, or `auto`.
         #[serde(alias = "agentProfileId")]
         pub agent_profile: Option<String>,
@@ -459,6 +461,12 @@ impl Store {
 }
 
 impl Agents {
+    /// Whether OpenClaw gives the agent a folder of its own even if no setting names one.
+    pub(super) fn is_set_apart(&self, id: &str) -> bool {
+        let is_default = |agent: &Agent| agent.default.is_some_and(|flag| flag.0);
+        self.entries.len() + self.list.len() > 1 && self.get(id).is_some_and(|it| !is_default(it))
+    }
+
     pub fn get(&self, id: &str) -> Option<&Agent> {
         let listed = self.list.iter().filter_map(|agent| Some((agent.id.as_ref()?, agent)));
         let mut agents = self.entries.iter().chain(listed);

@@ -183,19 +183,26 @@ fn paths_start_from_the_configs_folder() {
 
 #[test]
 fn an_agent_has_the_folder_that_openclaw_made_for_it() {
-    for (defaults, shared, own) in
-        [("", "workspace", "workspace-ops"), ("workspace: 'w'", "w", "w/ops")]
-    {
-        let agents =
-            format!("{{agents: {{defaults: {{{defaults}}}, entries: {{ops: {{}}, new: {{}}}}}}}}");
-        let folders = [shared, own, "workspace-unlisted", "w/unlisted"];
-        let notes = folders.map(|folder| format!("{folder}/MEMORY.md"));
-        let files = notes.iter().map(|name| (name.as_str(), ""));
-        let home = Home::with(&Vec::from_iter(files.chain([("openclaw.json", &*agents)])));
-        for (agent, folder) in
-            [("ops", own), ("main", shared), ("new", shared), ("unlisted", shared)]
-        {
-            assert_eq!(home.config().workspace_dir(agent).unwrap(), home.path(folder), "{agent}");
-        }
+    let several = "entries: {home: {default: true}, main: {}, new: {}}";
+    for (agents, agent, folder) in [
+        (several.to_owned(), "main", "workspace-main"),
+        (several.to_owned(), "home", "workspace"),
+        (several.to_owned(), "new", "workspace"),
+        (several.to_owned(), "unlisted", "workspace"),
+        (format!("defaults: {{workspace: 'w'}}, {several}"), "main", "w/main"),
+        (format!("defaults: {{workspace: 'w'}}, {several}"), "home", "w"),
+        ("defaults: {workspace: 'w'}, list: [{id: 'home'}]".to_owned(), "home", "w"),
+    ] {
+        let notes =
+            ["", "-main", "-home", "-unlisted"].map(|end| format!("workspace{end}/MEMORY.md"));
+        let notes = notes.iter().map(String::as_str).chain(["w/main/a.md", "w/home/a.md"]);
+        let settings = format!("{{agents: {{{agents}}}}}");
+        let files = notes.map(|name| (name, "")).chain([("openclaw.json", &*settings)]);
+        let home = Home::with(&Vec::from_iter(files));
+        assert_eq!(
+            home.config().workspace_dir(agent).unwrap(),
+            home.path(folder),
+            "{agents}: {agent}"
+        );
     }
 }
