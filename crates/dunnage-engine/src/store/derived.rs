@@ -192,9 +192,28 @@ impl Store {
         self.find(Series::new("summary", scope, lineage), length, anchor_at).await
     }
 
+    /// Writes a row and takes it back, since a store that is full can still be read.
+    pub(crate) async fn ping(&self) -> Result<(), StoreError> {
+        let series = Series::new("ping", "", "");
+        let row = Derived { depth: 0, anchor: String::new(), revision: 0, text: String::new() };
+        self.write(|pool| async {
+            let mut transaction = pool.begin().await?;
+            series.insert(&mut *transaction, &row, now()).await?;
+            let delete = sqlx::query("DELETE FROM derived WHERE series = $1").bind(&series.series);
+            delete.execute(&mut *transaction).await?;
+            Ok(transaction.commit().await?)
+        })
+        .await
+    }
+
     async fn save(&self, series: Series, row: Derived) -> Result<Derived, StoreError> {
-        let writing = self.latest.writing(&series.series);
-        self.write(|pool| series.save(pool, row)).await.inspect(|winner| writing.done(winner))
+        self.write(|pool| async {
+            let writing = self.latest_for(&series).map(|latest| latest.writing(&series.series));
+            let winner = series.save(pool, row).await?;
+            writing.into_iter().for_each(|writing| writing.done(&winner));
+            Ok(winner)
+        })
+        .await
     }
 
     async fn find(
@@ -203,10 +222,13 @@ impl Store {
         length: usize,
         anchor_at: impl Fn(usize) -> String,
     ) -> Result<Option<Derived>, StoreError> {
-        let is_ours_alone =
-            series.conversation.is_none() && matches!(*self.backend, Backend::Sqlite(_));
-        let latest = is_ours_alone.then_some(&*self.latest);
-        self.read(|pool| series.find(pool, latest, length, anchor_at)).await
+        self.read(|pool| series.find(pool, self.latest_for(&series), length, anchor_at)).await
+    }
+
+    /// Replicas share PostgreSQL, and an agent's conversation may go on in any process.
+    fn latest_for(&self, series: &Series) -> Option<&Latest> {
+        let is_local = series.conversation.is_none() && matches!(*self.backend, Backend::Sqlite(_));
+        (is_local && self.latest.is_valid()).then_some(&self.latest)
     }
 
     /// Erases the gateway's rows that are `keep_days` old, and says how many there were.

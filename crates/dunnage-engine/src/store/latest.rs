@@ -1,12 +1,16 @@
 //! The deepest row of each of a gateway's conversations, so that a turn need not wait for SQLite.
-//!
-//! Replicas share PostgreSQL, and an agent's conversation may go on in another process, so their
-//! rows are never kept here.
 
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use quick_cache::Weighter;
 use quick_cache::sync::{Cache, EntryAction, EntryResult};
+use rustix::fs::{FlockOperation, fcntl_lock};
+use rustix::process::{FlockType, fcntl_getlk};
 
 use super::{Derived, Fault};
 
@@ -14,8 +18,13 @@ const REMEMBERED_BYTES: u64 = 4 << 20;
 /// What an entry takes besides its text.
 const ENTRY_BYTES: u64 = 256;
 
-/// By series. `None` if it has no rows.
-pub(super) struct Latest(Cache<String, Option<Derived>, BySize>);
+pub(super) struct Latest {
+    /// By series. `None` if it has no rows.
+    rows: Cache<String, Option<Derived>, BySize>,
+    /// Each gateway that uses the store holds a shared lock on this file, and so can see the others.
+    lock_file: PathBuf,
+    lock: OnceLock<io::Result<File>>,
+}
 
 #[derive(Clone)]
 struct BySize;
@@ -34,8 +43,29 @@ pub(super) struct Writing<'a> {
 }
 
 impl Latest {
-    pub(super) fn new() -> Self {
-        Self(Cache::with_weighter(1_000, REMEMBERED_BYTES, BySize))
+    pub(super) fn new(data_dir: &Path) -> Self {
+        Self {
+            rows: Cache::with_weighter(1_000, REMEMBERED_BYTES, BySize),
+            lock_file: data_dir.join("gateways.lock"),
+            lock: OnceLock::new(),
+        }
+    }
+
+    /// False while another gateway may be writing rows. To be asked before every read and write.
+    pub(super) fn is_valid(&self) -> bool {
+        let lock = self.lock.get_or_init(|| {
+            let mut options = File::options();
+            let file =
+                options.read(true).write(true).create(true).mode(0o600).open(&self.lock_file)?;
+            fcntl_lock(&file, FlockOperation::NonBlockingLockShared)?;
+            Ok(file)
+        });
+        let others = lock.as_ref().map(|file| fcntl_getlk(file, &FlockType::WriteLock.into()));
+        let is_alone = matches!(others, Ok(Ok(None)));
+        if !is_alone {
+            self.forget_all();
+        }
+        is_alone
     }
 
     pub(super) async fn get(
@@ -43,7 +73,7 @@ impl Latest {
         series: &str,
         query: impl Future<Output = Result<Option<Derived>, Fault>>,
     ) -> Result<Option<Derived>, Fault> {
-        self.0.get_or_insert_async(series, query).await
+        self.rows.get_or_insert_async(series, query).await
     }
 
     pub(super) fn writing<'a>(&'a self, series: &'a str) -> Writing<'a> {
@@ -51,14 +81,14 @@ impl Latest {
     }
 
     pub(super) fn forget_all(&self) {
-        self.0.clear();
+        self.rows.clear();
     }
 }
 
 impl Writing<'_> {
     pub(super) fn done(mut self, row: &Derived) {
         let order = |row: &Derived| (row.depth, row.revision);
-        let noted = self.latest.0.entry(self.series, Some(Duration::ZERO), |_, known| {
+        let noted = self.latest.rows.entry(self.series, Some(Duration::ZERO), |_, known| {
             if known.as_ref().is_none_or(|known| order(known) <= order(row)) {
                 *known = Some(row.clone());
             }
@@ -72,7 +102,7 @@ impl Drop for Writing<'_> {
     /// This also turns away the answer to a query that began before the write.
     fn drop(&mut self) {
         if !self.is_noted {
-            self.latest.0.remove(self.series);
+            self.latest.rows.remove(self.series);
         }
     }
 }

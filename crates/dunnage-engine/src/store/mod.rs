@@ -47,17 +47,12 @@ impl Store {
     pub fn new(data_dir: &Path, url: Option<Secret>) -> Self {
         let backend =
             url.map_or_else(|| Backend::Sqlite(data_dir.join("store.db")), Backend::Postgres);
-        Self { backend: Arc::new(backend), pool: Arc::default(), latest: Arc::new(Latest::new()) }
+        let latest = Arc::new(Latest::new(data_dir));
+        Self { backend: Arc::new(backend), pool: Arc::default(), latest }
     }
 
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         self.backend == other.backend
-    }
-
-    /// Fails as a write would that has to wait for a lock, and changes nothing.
-    pub(crate) async fn ping(&self) -> Result<(), StoreError> {
-        let query = sqlx::query("DELETE FROM derived WHERE 1 = 0");
-        self.read(|pool| async move { Ok(query.execute(pool).await.map(drop)?) }).await
     }
 
     /// Runs `work`, first making the store if there is none. A failure to connect is not

@@ -155,25 +155,29 @@ fn the_cli_and_the_gateway_send_the_same_bytes() {
 }
 
 #[test]
-fn a_gateway_that_remembers_sends_and_reports_what_a_restarted_one_does() {
-    let [steady, restarted] = [false, true].map(|restarts| {
-        let provider = Provider::new().window(1024).respond(|_| Says::text("They planned."));
-        let home = home(&provider, CHAT, "contextWindow: 1024");
-        let (mut gateway, mut body, mut seen) = (Gateway::start(&home), asking(CHAT, RULE), vec![]);
-        for turn in 0..16 {
-            if restarts {
-                gateway = Gateway::start(&home);
+fn one_gateway_sends_and_reports_what_two_in_turn_do_and_one_that_keeps_restarting() {
+    let [steady, restarted, in_turn] =
+        [(1, false), (1, true), (2, false)].map(|(count, restarts)| {
+            let provider = Provider::new().window(1024).respond(|_| Says::text("They planned."));
+            let home = home(&provider, CHAT, "contextWindow: 1024");
+            let mut gateways: Vec<_> = (0..count).map(|_| Gateway::start(&home)).collect();
+            let (mut body, mut seen) = (asking(CHAT, RULE), vec![]);
+            for turn in 0..16 {
+                if restarts {
+                    gateways = vec![Gateway::start(&home)];
+                }
+                let gateway = &gateways[turn % count];
+                let report = gateway.report(&send(gateway, CHAT, &body).ok());
+                seen.push((provider.last().body.clone(), report));
+                let messages = body["messages"].as_array_mut().unwrap();
+                // The user goes back, and takes another way.
+                messages.truncate(if turn == 10 { 13 } else { usize::MAX });
+                messages.push(json!({"role": "assistant", "content": prose(60)}));
+                messages.push(json!({"role": "user", "content": format!("{turn}: {}", prose(80))}));
             }
-            let report = gateway.report(&send(&gateway, CHAT, &body).ok());
-            seen.push((provider.last().body.clone(), report));
-            let messages = body["messages"].as_array_mut().unwrap();
-            // The user goes back, and takes another way.
-            messages.truncate(if turn == 10 { 13 } else { usize::MAX });
-            messages.push(json!({"role": "assistant", "content": prose(60)}));
-            messages.push(json!({"role": "user", "content": format!("{turn}: {}", prose(80))}));
-        }
-        seen
-    });
+            seen
+        });
     assert!(steady.last().unwrap().1["epoch"]["number"].as_u64() > Some(1));
     assert_eq!(steady, restarted);
+    assert_eq!(steady, in_turn);
 }

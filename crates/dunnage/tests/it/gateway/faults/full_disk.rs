@@ -40,6 +40,9 @@ fn a_full_disk_loses_nothing_and_does_not_stop_the_gateway() {
     fill();
     home.chat(&["Without room"]).fails().notes("the disk is full");
     assert!(serves_degraded(&gateway, "without room"));
+    // By now the store has been tried again, and it can be read.
+    std::thread::sleep(Duration::from_secs(8));
+    assert_eq!(gateway.metric("degraded"), 1);
     fs::remove_file(&filler).unwrap();
     recovers(&gateway, &provider, "with room again");
 
