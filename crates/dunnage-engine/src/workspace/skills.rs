@@ -1,9 +1,10 @@
 //! Finding skills, and choosing among those of one name.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::fs::{self, DirEntry};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::{fmt, fs};
 
 use dunnage_core::skill::Skill;
 
@@ -135,7 +136,7 @@ impl<'a> Search<'a> {
         }
         let mut files = Vec::new();
         self.folders_left = MAX_FOLDERS;
-        self.walk(root, 0, &mut files);
+        self.walk(root, &real(root), 0, &mut files);
         if self.folders_left == 0 {
             let problem = format!("only its first {MAX_FOLDERS} folders were searched");
             self.skills.skipped.push(broken("skills", &self.location(root), problem));
@@ -160,28 +161,31 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn walk(&mut self, folder: &Path, depth: usize, files: &mut Vec<PathBuf>) {
+    /// `resolved` is `folder` with its links followed.
+    fn walk(&mut self, folder: &Path, resolved: &Path, depth: usize, files: &mut Vec<PathBuf>) {
         self.stamps.push((folder.to_owned(), Stamp::take(folder)));
-        if self.folders_left == 0 || !self.visited.insert(real(folder)) {
+        if self.folders_left == 0 || !self.visited.insert(resolved.to_owned()) {
             return;
         }
         self.folders_left -= 1;
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut entries: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-        entries.sort();
-        let named = |path: &Path| path.file_name().unwrap_or_default().to_ascii_lowercase();
-        if let Some(file) = entries.iter().find(|path| named(path) == "skill.md") {
-            self.stamps.push((file.clone(), Stamp::take(file)));
-            files.push(file.clone());
+        let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().collect();
+        entries.sort_by_cached_key(DirEntry::file_name);
+        let named = |entry: &DirEntry| entry.file_name().to_ascii_lowercase();
+        if let Some(file) = entries.iter().find(|entry| named(entry) == "skill.md") {
+            self.stamps.push((file.path(), Stamp::take(&file.path())));
+            files.push(file.path());
         }
         for entry in entries.iter().filter(|_| depth < MAX_DEPTH) {
-            let name = named(entry);
-            if !name.as_encoded_bytes().starts_with(b".")
-                && name != "node_modules"
-                && entry.is_dir()
-            {
-                self.walk(entry, depth + 1, files);
-            }
+            let (name, path) = (named(entry), entry.path());
+            let resolved = match entry.file_type() {
+                _ if name.as_encoded_bytes().starts_with(b".") || name == "node_modules" => {
+                    continue;
+                }
+                Ok(kind) if kind.is_dir() => resolved.join(entry.file_name()),
+                Ok(kind) if kind.is_symlink() && path.is_dir() => real(&path),
+                _ => continue,
+            };
+            self.walk(&path, &resolved, depth + 1, files);
         }
     }
 
