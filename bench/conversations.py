@@ -21,6 +21,14 @@ def lines_of(folder: Path) -> list[str]:
     return [line for text in texts for line in text.splitlines() if len(line) > 40]
 
 
+def recombined(lines: list[str]) -> list[str]:
+    """Many more lines, from runs of four characters. The tokenizer remembers whole clauses of
+    Chinese, so a few lines that are repeated would be counted too fast."""
+    chance, text = random.Random(1), "".join(lines)
+    runs = [text[start : start + 4] for start in range(len(text))]
+    return ["".join(chance.choices(runs, k=12)) for _ in range(100_000)]
+
+
 def tool(number: int, about: str) -> Body:
     schema = {"type": "object", "properties": {"text": {"type": "string", "description": about}}}
     function = {"name": f"tool_{number}", "description": about, "parameters": schema}
@@ -65,7 +73,11 @@ class Talk:
 
     def plain(self, size: int = 0, length: int = 0, tools: int = 0) -> Iterator[Body]:
         messages = self.opening(size, length)
-        offered = {"tools": [tool(n, self.lines[n]) for n in range(tools)]} if tools else {}
+        offered = (
+            {"tools": [tool(n, self.lines[n % len(self.lines)]) for n in range(tools)]}
+            if tools
+            else {}
+        )
         for _ in range(TURNS + 1):
             yield {"messages": messages, **offered}
             messages = messages + self.turn()

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from conversations import TURNS, Body, Talk, compact, in_dialect, lines_of
+from conversations import TURNS, Body, Talk, compact, in_dialect, lines_of, recombined
 from doors import REPLY_CHUNKS, Door, Provider, doors, heading, row, start_provider
 
 CHAT = "chat/completions"
@@ -24,10 +24,15 @@ class Case:
     requests: Callable[[Talk], Iterator[Body]] = lambda talk: talk.plain(size=70_000)
     stream: bool = False
     pause: float = 0.0
-    texts: str = "locomo"
+    is_chinese: bool = False
     # The peers have no other door than chat completions, so they are always sent that.
     path: str = CHAT
     shows_first: bool = False
+
+    def lines(self, data: Path) -> list[str]:
+        if self.is_chinese:
+            return recombined(lines_of(data / "workspaces/chinese-team"))
+        return lines_of(data / "locomo")
 
 
 def cases(data: Path) -> list[Case]:
@@ -38,7 +43,7 @@ def cases(data: Path) -> list[Case]:
         Case("70 KB, streamed at once", stream=True),
         Case("500 KB, streamed at once", lambda talk: talk.plain(size=500_000), stream=True),
         Case("70 KB, streamed a chunk a millisecond", stream=True, pause=0.001),
-        Case("70 KB of Chinese", texts="workspaces/chinese-team", shows_first=True),
+        Case("70 KB of Chinese", is_chinese=True, shows_first=True),
         Case(
             "OpenClaw, 12 tools, 66 KB", lambda talk: talk.openclaw(recorded / "tool-result.json")
         ),
@@ -80,7 +85,7 @@ def converse(door: Door, case: Case, talk: Talk) -> tuple[float, float, float]:
 def compare(up: list[Door], provider_port: int, case: Case, data: Path, rounds: int) -> None:
     """Prints the rows of a case."""
     up = [*up, Door("direct", up[0].process, provider_port, "/v1", "m")]
-    lines, Provider.pause = lines_of(data / case.texts), case.pause
+    lines, Provider.pause = case.lines(data), case.pause
     # The first round loads what the doors need, and is not counted.
     measured = [
         [converse(door, case, Talk(lines, f"{case.label} {case.path} {n}")) for door in up]
@@ -97,8 +102,8 @@ def compare(up: list[Door], provider_port: int, case: Case, data: Path, rounds: 
         row("the same: delay added to the first token", [it - wait[-1] for it in wait[:-1]])
 
 
-def wait_beside_large(door: Door, lines: list[str]) -> tuple[float, float]:
-    """The seconds that a request of 10 MB takes, and the slowest small one meanwhile."""
+def wait_beside_large(door: Door, lines: list[str], size: int) -> tuple[float, float]:
+    """The seconds that a large request takes, and the slowest small one meanwhile."""
 
     def post(body: bytes) -> float:
         connection = http.client.HTTPConnection("127.0.0.1", door.port)
@@ -109,14 +114,14 @@ def wait_beside_large(door: Door, lines: list[str]) -> tuple[float, float]:
         return time.perf_counter() - began
 
     large, small = (
-        compact({"model": door.model, "messages": Talk(lines, "").opening(size)})
-        for size in (10_000_000, 0)
+        compact({"model": door.model, "messages": Talk(lines, str(size)).opening(each)})
+        for each in (size, 0)
     )
     with concurrent.futures.ThreadPoolExecutor() as pool:
         slow, waits = pool.submit(post, large), []
         while not slow.done():
             waits.append(post(small))
-            time.sleep(0.005)
+            time.sleep(0.001)
         return slow.result(), max(waits)
 
 
@@ -132,8 +137,10 @@ def main() -> None:
         for case in cases(args.data):
             compare(up, port, case, args.data, args.rounds)
         lines = lines_of(args.data / "locomo")
-        large, small = wait_beside_large(up[-1], lines)
-        print(f"Beside 10 MB, which took {large:.2f} s, a small request took {small:.3f} s at most")
+        # Up to 256 KiB, a request does not step aside.
+        for size in (250_000, 10_000_000):
+            large, small = (1000 * it for it in wait_beside_large(up[-1], lines, size))
+            print(f"Beside {size:,} bytes, which took {large:.0f} ms: {small:.0f} ms at most")
 
 
 if __name__ == "__main__":

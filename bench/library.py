@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from conversations import Body, Talk, compact, lines_of
+from conversations import Body, Talk, compact
 from doors import doors, start_provider
 from gateway import cases, converse
 
@@ -49,8 +49,8 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     with doors(args.dunnage, start_provider()) as (*_, counted, cut), library(args.dunnage) as ours:
         for case in filter(lambda case: case.shows_first, cases(args.data)):
-            lines, rounds = lines_of(args.data / case.texts), []
-            # The first round loads the tokenizer. No text is given twice, since it has a cache.
+            lines, rounds = case.lines(args.data), []
+            # The first round loads the tokenizer. Each door gets a conversation of its own.
             for number in range(ROUNDS + 1):
                 talks = [Talk(lines, f"{case.label} {number} {door}") for door in range(4)]
                 messages = next(case.requests(talks[0]))["messages"]

@@ -18,7 +18,7 @@ fn main() -> anyhow::Result<()> {
     let (counter, mut epoch) = (Counter::o200k(), None);
     for line in std::io::stdin().lock().lines() {
         let line = line?;
-        // A line that is only a string asks for one pass of the tokenizer, by a counter with no memories.
+        // A line that is only a string asks for one pass of the tokenizer, by a counter that has not seen it.
         if let Ok(text) = serde_json::from_str::<String>(&line) {
             let forgetful = Counter::o200k();
             let (_, pass) = timed(|| forgetful.text(&text));
