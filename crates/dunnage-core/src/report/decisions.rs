@@ -21,13 +21,12 @@ pub struct Decisions {
 }
 
 #[derive(Clone)]
-#[expect(clippy::large_enum_variant, reason = "runs are few")]
 enum Entry {
     One(Decision),
     Run(Range<usize>, Fate),
 }
 
-/// What became of a message that is either sent as it came or not sent at all.
+/// What became of a message, and why.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Fate {
     pub(crate) outcome: Outcome,
@@ -42,15 +41,19 @@ pub(crate) struct Past {
 }
 
 impl Past {
+    /// A message that is sent is taken to keep all its tokens.
     pub(crate) fn decision(&self, position: usize, Fate { outcome, reason }: Fate) -> Decision {
         let facts = &self.facts[position];
         let speaker = if facts.is_answer { "tool" } else { facts.role.name() };
-        let name = format!("{} {speaker}", handle(position));
         Decision {
+            kind: Kind::Message,
+            name: format!("{} {speaker}", handle(position)),
+            outcome,
+            reason: reason.into(),
             tokens_before: facts.count.tokens,
             tokens_after: if outcome.is_sent() { facts.count.tokens } else { 0 },
             text: Some(Text::message(&self.messages[position])),
-            ..Decision::withheld(Kind::Message, name, outcome, reason)
+            sent: None,
         }
     }
 }
@@ -77,9 +80,10 @@ impl Decisions {
     }
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Decision> {
-        let listed = (kind == Kind::Message).then(|| self.iter());
-        let others = (kind != Kind::Message).then(|| self.singles());
-        let all = listed.into_iter().flatten().chain(others.into_iter().flatten());
+        let all: Box<dyn Iterator<Item = &Decision> + Send> = match kind {
+            Kind::Message => Box::new(self.iter()),
+            _ => Box::new(self.singles()),
+        };
         all.filter(move |decision| decision.kind == kind)
     }
 

@@ -77,6 +77,7 @@ pub(super) fn translate(
         translated.shift_remove("thinking");
     }
     let mut fields = translated.into_iter().map(|(name, value)| (name, value.into())).collect();
+    // Unlike a budget, this needs no signed block at the start of a tool loop.
     if let Some(thinking) = adaptive {
         thinking.write(to, &mut fields);
     }

@@ -25,7 +25,7 @@ const PLACES: usize = 1024;
 const UPLOAD_TIME: Duration = Duration::from_secs(120);
 const DISCARD_TIME: Duration = Duration::from_secs(5);
 /// From this size on, counting text that is new takes long enough for others to notice.
-const LARGE_BYTES: usize = MIB;
+const LARGE_BYTES: usize = MIB / 4;
 
 pub(super) struct Capacity(Arc<Semaphore>);
 

@@ -166,7 +166,7 @@ impl<'a> Fixed<'a> {
         })
     }
 
-    /// Names an item across requests, in which its position may differ.
+    /// Names an item across requests, in which its position may differ. Epochs store it.
     fn key(&self, item: &Item) -> u64 {
         let piece =
             self.groups[item.group].piece.map_or(0, |piece| xxh3_64(piece.name().as_bytes()));
