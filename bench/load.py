@@ -16,6 +16,8 @@ from doors import Door, doors, heading, nginx, reply, row
 
 CONNECTIONS = 64
 SESSIONS = 1_000
+# The doors take turns at these, so that a busy spell of the machine falls on all of them.
+PARTS = 20
 # Each session's history has this many turns, of which each request replaces the oldest but one.
 TURNS = 10
 
@@ -56,17 +58,14 @@ async def send(door: Door, waiting: Iterator[bytes]) -> None:
     await asyncio.gather(*(connection() for _ in range(CONNECTIONS)))
 
 
-def measure(door: Door, lines: list[str], count: int) -> tuple[float, ...]:
-    """Requests a second, CPU milliseconds for each, and megabytes after each quarter of them."""
-    waiting, megabytes, seconds = requests(door, lines, count), [], 0.0
-    before = door.cpu_seconds()
-    for _ in range(4):
-        quarter = [next(waiting) for _ in range(count // 4)]
-        began = time.perf_counter()
-        asyncio.run(asyncio.wait_for(send(door, iter(quarter)), timeout=300))
-        seconds += time.perf_counter() - began
-        megabytes.append(door.megabytes())
-    return count / seconds, 1000 * (door.cpu_seconds() - before) / count, *megabytes
+def measure(door: Door, lines: list[str], count: int) -> Iterator[tuple[float, float, float]]:
+    """For each part of the requests: its seconds, its CPU seconds, and the megabytes after it."""
+    waiting = requests(door, lines, count)
+    for _ in range(PARTS):
+        part = [next(waiting) for _ in range(count // PARTS)]
+        began, before = time.perf_counter(), door.cpu_seconds()
+        asyncio.run(asyncio.wait_for(send(door, iter(part)), timeout=300))
+        yield time.perf_counter() - began, door.cpu_seconds() - before, door.megabytes()
 
 
 def main() -> None:
@@ -79,13 +78,16 @@ def main() -> None:
     answer = f"default_type application/json; return 200 '{reply(False, 10)[0]}';"
     with nginx(answer) as (_, port), doors(args.dunnage, port) as up:
         up = up[:-1]  # Requests this small are never cut.
-        measured = (measure(door, lines, args.requests) for door in up)
-        rate, cpu, *memory = map(list, zip(*measured, strict=True))
+        parts = list(zip(*(measure(door, lines, args.requests) for door in up), strict=True))
+        seconds, cpu = (
+            [sum(part[door][n] for part in parts) for door in range(len(up))] for n in range(2)
+        )
         heading(up)
-        row("Requests a second", rate, digits=0)
-        row("CPU ms a request", cpu, digits=3)
-        for quarter, megabytes in enumerate(memory, 1):
-            row(f"MB after {args.requests * quarter // 4:,}", megabytes, digits=0)
+        row("Requests a second", [args.requests / it for it in seconds], digits=0)
+        row("CPU ms a request", [1000 * it / args.requests for it in cpu], digits=3)
+        for done in range(PARTS // 4, PARTS + 1, PARTS // 4):
+            megabytes = [after for _, _, after in parts[done - 1]]
+            row(f"MB after {args.requests * done // PARTS:,}", megabytes, digits=0)
 
 
 if __name__ == "__main__":
