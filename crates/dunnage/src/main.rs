@@ -1,6 +1,7 @@
 //! The `dunnage` command. It reads arguments and shows results; the engine decides everything.
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod allocator;
 mod cli;
 mod commands;
 mod connect;

@@ -27,7 +27,8 @@ pub(crate) const REPLY_FRAME: usize = 3;
 /// What is added to an o200k count when the model's own tokenizer is unknown.
 pub const ESTIMATE_MARGIN_PERCENT: usize = 25;
 
-const REMEMBERED: usize = 100_000;
+/// Of messages, this many take about 5 MB.
+const REMEMBERED: usize = 50_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Count {

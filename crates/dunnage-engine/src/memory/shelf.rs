@@ -1,6 +1,6 @@
 //! The indexed notes of one workspace, kept in step with their files and with a cache on disk.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io, mem};
@@ -86,9 +86,8 @@ impl Shelf {
         }
         let files::Listing { notes: mut files, mut skipped } = files::list(&self.workspace);
         files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let is_gone = |label: &String, _: &mut Entry| {
-            files.binary_search_by(|file| file.0.cmp(label)).is_err()
-        };
+        let present: HashSet<&str> = files.iter().map(|(label, _)| label.as_str()).collect();
+        let is_gone = |label: &String, _: &mut Entry| !present.contains(label.as_str());
         let mut gone = HashMap::new();
         for (label, entry) in self.entries.extract_if(is_gone) {
             self.unsaved.insert(shard_of(&label));

@@ -15,7 +15,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::cli::Global;
 use crate::gateway::{Cores, Gateway, LiveConfig, Role};
-use crate::terminal;
+use crate::{allocator, terminal};
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8787";
 /// How long the replies that are under way get to finish.
@@ -37,6 +37,7 @@ pub(crate) struct ServeArgs {
 }
 
 pub(crate) fn run(global: &Global, args: ServeArgs) -> anyhow::Result<()> {
+    allocator::use_small_pages();
     let config = global.load_config()?;
     let address = address(args.listen, &config)?;
     let config = LiveConfig::new(global.sources(), config, address.ip())?;
