@@ -129,7 +129,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dunnage", type=Path, help="a release build")
     parser.add_argument("data", type=Path, help="the folder of public data")
-    parser.add_argument("--rounds", type=int, default=7, help="conversations for each figure")
+    parser.add_argument("--rounds", type=int, default=15, help="conversations for each figure")
     args = parser.parse_args()
     port = start_provider()
     with doors(args.dunnage, port) as up:
