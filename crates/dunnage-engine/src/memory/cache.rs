@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -24,9 +23,7 @@ pub(super) fn read<T: BorshDeserialize>(path: &Path) -> Option<T> {
 /// Writes in place, so that no temporary file is ever left holding what was since deleted.
 pub(super) fn write(path: &Path, value: &impl BorshSerialize) -> io::Result<()> {
     let body = borsh::to_vec(value)?;
-    path.parent().map_or(Ok(()), owner_only::create_folder)?;
-    let mut file =
-        File::options().write(true).create(true).truncate(false).mode(0o600).open(path)?;
+    let mut file = owner_only::open_file(path)?;
     file.lock()?;
     file.set_len(0)?;
     file.write_all(&checksum(&body))?;

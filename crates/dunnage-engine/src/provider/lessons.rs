@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
@@ -179,10 +178,7 @@ impl Lessons {
         let key = key(config, alias);
         change(self.loaded().models.entry(key.clone()).or_default());
 
-        owner_only::create_folder(&config.data_dir())?;
-        let mut options = File::options();
-        options.read(true).write(true).create(true).mode(0o600);
-        let mut file = options.open(path(config))?;
+        let mut file = owner_only::open_file(&path(config))?;
         file.lock()?;
         let mut models = read(&file);
         change(models.entry(key).or_default());

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -13,6 +12,7 @@ use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::process::{FlockType, fcntl_getlk};
 
 use super::{Derived, Fault};
+use crate::owner_only;
 
 const REMEMBERED_BYTES: u64 = 4 << 20;
 /// What an entry takes besides its text.
@@ -54,9 +54,7 @@ impl Latest {
     /// False while another gateway may be writing rows. To be asked before every read and write.
     pub(super) fn is_valid(&self) -> bool {
         let lock = self.lock.get_or_init(|| {
-            let mut options = File::options();
-            let file =
-                options.read(true).write(true).create(true).mode(0o600).open(&self.lock_file)?;
+            let file = owner_only::open_file(&self.lock_file)?;
             fcntl_lock(&file, FlockOperation::NonBlockingLockShared)?;
             Ok(file)
         });
