@@ -3,10 +3,7 @@
 Every request is cut to 8K. The two models are downloaded unless they are in Hugging Face's cache.
 """
 
-import argparse
-from pathlib import Path
-
-from doors import Setup, doors, heading, row, start_provider
+from doors import Setup, command_line, doors, heading, row, start_provider
 from gateway import cases, compare
 
 CUT = "contextWindow: 8192"
@@ -21,10 +18,7 @@ CASES = ["70 KB", "500 KB", "OpenClaw, 54 tools, 187 KB"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dunnage", type=Path, help="a release build")
-    parser.add_argument("data", type=Path, help="the folder of public data")
-    args = parser.parse_args()
+    args = command_line(__doc__).parse_args()
     port = start_provider()
     with doors(args.dunnage, port, SETUPS) as up:
         heading(up)

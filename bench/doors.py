@@ -1,5 +1,6 @@
 """Dunnage, TensorZero and nginx in front of one stand-in provider, all on loopback."""
 
+import argparse
 import contextlib
 import http.server
 import json
@@ -202,6 +203,14 @@ def doors(
                 Door("TensorZero", *peer, "/openai/v1", "tensorzero::model_name::m"),
                 *ours,
             ]
+
+
+def command_line(description: str | None) -> argparse.ArgumentParser:
+    """For a benchmark that takes a build and the public data."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("dunnage", type=Path, help="a release build")
+    parser.add_argument("data", type=Path, help="the folder of public data")
+    return parser
 
 
 def heading(up: list[Door]) -> None:

@@ -3,7 +3,6 @@
 One client holds conversations that grow by a turn with each request, and the doors take turns.
 """
 
-import argparse
 import concurrent.futures
 import http.client
 import statistics
@@ -13,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conversations import TURNS, Body, Talk, compact, in_dialect, lines_of, recombined
-from doors import REPLY_CHUNKS, Door, Provider, doors, heading, row, start_provider
+from doors import REPLY_CHUNKS, Door, Provider, command_line, doors, heading, row, start_provider
 
 CHAT = "chat/completions"
 
@@ -126,9 +125,7 @@ def wait_beside_large(door: Door, lines: list[str], size: int) -> tuple[float, f
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dunnage", type=Path, help="a release build")
-    parser.add_argument("data", type=Path, help="the folder of public data")
+    parser = command_line(__doc__)
     parser.add_argument("--rounds", type=int, default=15, help="conversations for each figure")
     args = parser.parse_args()
     port = start_provider()

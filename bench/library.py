@@ -1,6 +1,5 @@
 """What a request that must be cut costs the library and the gateway, beside one tokenizer pass."""
 
-import argparse
 import contextlib
 import json
 import statistics
@@ -9,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from conversations import Body, Talk, compact
-from doors import doors, start_provider
+from doors import command_line, doors, start_provider
 from gateway import cases, converse
 
 ROUNDS = 9
@@ -41,10 +40,7 @@ def library(dunnage: Path) -> Iterator[Library]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dunnage", type=Path, help="a release build")
-    parser.add_argument("data", type=Path, help="the folder of public data")
-    args = parser.parse_args()
+    args = command_line(__doc__).parse_args()
     print("| | Tokenizer | Library | Gateway, counted | Gateway, cut | Library, later turns |")
     print("|---|---|---|---|---|---|")
     with doors(args.dunnage, start_provider()) as (*_, counted, cut), library(args.dunnage) as ours:

@@ -1,6 +1,5 @@
 """How CPU time and peak memory grow with ten times the input, through each door."""
 
-import argparse
 import contextlib
 import re
 import shutil
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from commands import CONFIG, add_skills, run_timed
 from conversations import Talk, compact, lines_of
-from doors import SETUPS, cpu_seconds, serving, start_provider
+from doors import SETUPS, command_line, cpu_seconds, serving, start_provider
 from gateway import Case, converse
 from library import library
 from memory_search import write_notes
@@ -174,10 +173,7 @@ def features(bench: Bench) -> list[tuple[str, int, Callable[[int], Iterator[Cost
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dunnage", type=Path, help="a release build")
-    parser.add_argument("data", type=Path, help="the folder of public data")
-    args = parser.parse_args()
+    args = command_line(__doc__).parse_args()
     print("| | From | CPU ms | Times | Peak MB | Times |\n|---|---|---|---|---|---|")
     for label, size, measure in features(Bench(args.dunnage, args.data)):
         (cpu, memory), (more_cpu, more_memory) = (
