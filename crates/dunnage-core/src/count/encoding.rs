@@ -33,12 +33,12 @@ impl Encoding {
 
 /// The last place that no token can span: between a word and white space, or a line break and a word.
 fn last_seam(text: &str) -> Option<usize> {
-    let pairs = text.char_indices().rev().zip(text.chars().rev().skip(1));
+    let mut pairs = text.char_indices().rev().zip(text.chars().rev().skip(1));
     let is_seam = |before: char, after: char| {
         (before.is_ascii_alphanumeric() && after.is_whitespace())
             || (before == '\n' && after.is_alphanumeric())
     };
-    pairs.into_iter().find(|((_, after), before)| is_seam(*before, *after)).map(|((at, _), _)| at)
+    pairs.find(|((_, after), before)| is_seam(*before, *after)).map(|((at, _), _)| at)
 }
 
 #[cfg(test)]
